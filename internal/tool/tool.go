@@ -1,0 +1,107 @@
+// Package tool owns what the command-line tools have in common: flag syntax,
+// help, exit codes, stop signals and go-nsq's options.
+package tool
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"nsq/internal/version"
+)
+
+// Exit codes.
+const (
+	exitOK     = 0
+	exitFailed = 1 // a failed check or a fatal error
+	exitUsage  = 2 // an unknown or unparsable flag
+)
+
+// A Command is one tool's command line. Define flags on it, then call Main.
+type Command struct {
+	*flag.FlagSet
+
+	// StopSignals end the context that Main hands to run.
+	StopSignals []os.Signal
+	// NoArgs makes a positional argument fatal. Otherwise it draws a warning.
+	NoArgs bool
+
+	summary, example string
+	stdout, stderr   io.Writer
+	version          *bool
+	validators       []func() error // run after parsing; a failure is a usage error
+}
+
+// New returns the command line of the named tool. Its help opens with
+// "<name> <summary>" and the example.
+func New(name, summary, example string) *Command {
+	c := &Command{
+		FlagSet:     flag.NewFlagSet(name, flag.ContinueOnError),
+		StopSignals: []os.Signal{syscall.SIGINT, syscall.SIGTERM},
+		summary:     summary,
+		example:     example,
+		stdout:      os.Stdout,
+		stderr:      os.Stderr,
+	}
+	c.version = c.Bool("version", false, "print the version and exit")
+	return c
+}
+
+// Main parses args, calls run and returns the exit code. An error becomes one
+// line on stderr. The first stop signal ends run's context, and a second one
+// kills the process.
+func (c *Command) Main(args []string, run func(context.Context) error) int {
+	switch err := c.parse(args); {
+	case errors.Is(err, flag.ErrHelp):
+		c.printHelp()
+		return exitOK
+	case err != nil:
+		c.report("%v (see %s -h)", err, c.Name())
+		return exitUsage
+	case *c.version:
+		fmt.Fprintf(c.stdout, "%s v%s\n", c.Name(), version.Number)
+		return exitOK
+	case c.NArg() > 0 && c.NoArgs:
+		c.report("unexpected argument %q: only flags are accepted", c.Arg(0))
+		return exitFailed
+	case c.NArg() > 0:
+		c.report("ignoring %q and everything after it: only flags are accepted", c.Arg(0))
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), c.StopSignals...)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	if err := run(ctx); err != nil {
+		c.report("%v", err)
+		return exitFailed
+	}
+	return exitOK
+}
+
+func (c *Command) parse(args []string) error {
+	c.SetOutput(io.Discard) // or the flag package follows each error with the whole help
+	if err := c.Parse(args); err != nil {
+		return err
+	}
+	for _, validate := range c.validators {
+		if err := validate(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Command) printHelp() {
+	fmt.Fprintf(c.stdout, "%s %s\n\nExample:\n  %s\n\nFlags:\n", c.Name(), c.summary, c.example)
+	c.SetOutput(c.stdout)
+	c.PrintDefaults()
+}
+
+func (c *Command) report(format string, args ...any) {
+	fmt.Fprintf(c.stderr, "%s: %s\n", c.Name(), fmt.Sprintf(format, args...))
+}
