@@ -25,7 +25,7 @@ func PprofRoutes(index string) []Route {
 		route(http.MethodPost, "/debug/pprof/symbol", pprof.Symbol),
 		route(http.MethodGet, "/debug/pprof/profile", pprof.Profile),
 	}
-	for _, name := range []string{"heap", "goroutine", "block", "threadcreate"} {
+	for _, name := range []string{"heap", "goroutine", "block", "mutex", "threadcreate"} {
 		routes = append(routes, route(http.MethodGet, "/debug/pprof/"+name, pprof.Handler(name).ServeHTTP))
 	}
 	return routes
