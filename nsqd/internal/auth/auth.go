@@ -67,8 +67,8 @@ func New(cfg Config, log *slog.Logger) (*Authority, error) {
 	return a, nil
 }
 
-// Enabled reports whether auth is on. If it is not, everything is allowed.
-func (a *Authority) Enabled() bool { return a.cfg.File != "" || len(a.servers) > 0 }
+// Enabled reports whether auth is on. If it is not, or a is nil, everything is allowed.
+func (a *Authority) Enabled() bool { return a != nil && (a.cfg.File != "" || len(a.servers) > 0) }
 
 // Reload reads the auth file again, if there is one. The new grants hold at
 // once, for open connections too. After an error the old ones stay in force.
