@@ -16,6 +16,16 @@ import (
 // ListenTCP listens on host:port. Its error reads "listen (<address>) failed - <cause>".
 func ListenTCP(address string) (net.Listener, error) { return listen("tcp", address) }
 
+// CheckTCPAddress returns the error of [ListenTCP] for an address that is not
+// host:port, without listening or looking up the host.
+func CheckTCPAddress(address string) error {
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = net.LookupPort("tcp", port)
+	}
+	return listenError(address, err)
+}
+
 // Listen is [ListenTCP], except that an address that is not host:port is the
 // path of a unix socket. A socket file that nothing listens on is replaced, and
 // closing the listener removes the file.
@@ -31,10 +41,14 @@ func Listen(address string) (net.Listener, error) {
 
 func listen(network, address string) (net.Listener, error) {
 	ln, err := net.Listen(network, address)
-	if err != nil {
-		return nil, fmt.Errorf("listen (%s) failed - %w", address, err)
+	return ln, listenError(address, err)
+}
+
+func listenError(address string, err error) error {
+	if err == nil {
+		return nil
 	}
-	return ln, nil
+	return fmt.Errorf("listen (%s) failed - %w", address, err)
 }
 
 func isStaleSocket(path string) bool {
