@@ -19,23 +19,31 @@ type HTTPConn struct {
 	detach  func() bool
 	w       io.Writer
 	r       *bufio.Reader
+	headers string // from the end of the target to the Content-Length's value
 	request []byte
 	limited io.LimitedReader
 	reply   bytes.Buffer
 }
 
-// DialHTTP connects, with TLS unless config is nil. The connection is closed
-// when ctx ends.
-func DialHTTP(ctx context.Context, addr string, config *tls.Config) (*HTTPConn, error) {
+// DialHTTP connects with the TLS and the secret of opts. The connection is
+// closed when ctx ends.
+func DialHTTP(ctx context.Context, addr string, opts Options) (*HTTPConn, error) {
 	socket, detach, err := Connect(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
 	stream := socket
-	if config != nil {
-		stream = tls.Client(socket, config)
+	if opts.TLS != nil {
+		stream = tls.Client(socket, opts.TLS)
 	}
-	return &HTTPConn{socket: socket, detach: detach, w: stream, r: bufio.NewReaderSize(stream, 64<<10)}, nil
+	headers := " HTTP/1.1\r\nHost: " + addr + "\r\n"
+	if opts.Secret != "" {
+		headers += "Authorization: Bearer " + opts.Secret + "\r\n"
+	}
+	return &HTTPConn{
+		socket: socket, detach: detach, w: stream, r: bufio.NewReaderSize(stream, 64<<10),
+		headers: headers + "Content-Length: ",
+	}, nil
 }
 
 // Close closes the connection at once.
@@ -48,7 +56,7 @@ func (c *HTTPConn) Close() {
 // the next call. Any status but 200 is an error.
 func (c *HTTPConn) Do(method, target string, body []byte) ([]byte, error) {
 	r := append(append(append(c.request[:0], method...), ' '), target...)
-	r = append(r, " HTTP/1.1\r\nHost: localhost\r\nContent-Length: "...)
+	r = append(r, c.headers...)
 	r = append(strconv.AppendInt(r, int64(len(body)), 10), "\r\n\r\n"...)
 	c.request = append(r, body...)
 	_, err := c.w.Write(c.request)

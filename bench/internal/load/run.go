@@ -1,0 +1,172 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"nsq/bench/internal/payload"
+)
+
+// A Clock times a run. Start comes once every connection is open.
+type Clock interface {
+	Start()
+	Stop(operations int)
+}
+
+// Untimed is the Clock of a run that only prepares or checks.
+var Untimed Clock = untimed{}
+
+type untimed struct{}
+
+func (untimed) Start()   {}
+func (untimed) Stop(int) {}
+
+// patience is how long a run may stand still, beyond the flow's own delay.
+const patience = 30 * time.Second
+
+// Publish publishes the flow's messages, and times them to the last OK.
+func (f Flow) Publish(ctx context.Context, to Target, clock Clock) error {
+	return newRun(f, to, clock).do(ctx, true, false)
+}
+
+// Consume takes what Publish left, and times the deliveries.
+func (f Flow) Consume(ctx context.Context, to Target, clock Clock) error {
+	return newRun(f, to, clock).do(ctx, false, true)
+}
+
+// Exchange publishes and consumes at once, and times the deliveries.
+func (f Flow) Exchange(ctx context.Context, to Target, clock Clock) error {
+	return newRun(f, to, clock).do(ctx, true, true)
+}
+
+// Latencies is Exchange for a flow with a Rate, one topic and one channel. It
+// returns for each message the time from when its publish was due to its first
+// receipt, so a server that stalls its publisher is charged for the wait.
+func (f Flow) Latencies(ctx context.Context, to Target, clock Clock) ([]time.Duration, error) {
+	r := newRun(f, to, clock)
+	r.latencies = make([]time.Duration, r.Messages)
+	return r.latencies, r.do(ctx, true, true)
+}
+
+// A worker is the work of one open connection.
+type worker func() error
+
+type run struct {
+	Flow
+	to     Target
+	clock  Clock
+	bodies *payload.Bodies
+	topics []string
+
+	start     time.Time
+	latencies []time.Duration
+	tallies   [][]*payload.Tally // by channel, then consumer
+	delivered context.CancelFunc // ends the consumers
+
+	claimed  atomic.Int64 // batches that publishers have taken
+	finished atomic.Int64
+	timed    atomic.Int64
+}
+
+func newRun(f Flow, to Target, clock Clock) *run {
+	r := &run{Flow: f.Complete(), to: to, clock: clock, bodies: f.Bodies()}
+	for i := range r.Topics {
+		r.topics = append(r.topics, Topic(i))
+	}
+	return r
+}
+
+func (r *run) do(ctx context.Context, publish, consume bool) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+
+	var workers []worker
+	if consume {
+		consumers, err := r.connectConsumers(ctx)
+		if err != nil {
+			return err
+		}
+		workers = consumers
+	}
+	for i := 0; publish && i < r.Publishers; i++ {
+		w, err := r.connectPublisher(ctx)
+		if err != nil {
+			return err
+		}
+		workers = append(workers, w)
+	}
+
+	var watchdog, group sync.WaitGroup
+	watchdog.Go(func() { fail(r.watch(ctx)) })
+	r.clock.Start()
+	r.start = time.Now()
+	for _, w := range workers {
+		group.Go(func() {
+			if err := w(); err != nil {
+				fail(err)
+			}
+		})
+	}
+	group.Wait()
+	if !consume {
+		r.clock.Stop(r.Messages)
+	}
+	err := context.Cause(ctx)
+	fail(nil)
+	watchdog.Wait()
+	if err != nil && !errors.Is(err, errStalled) {
+		return err
+	}
+	return errors.Join(err, r.audit())
+}
+
+var errStalled = errors.New("nothing moved")
+
+// watch returns when the run stands still, which is how a loss shows.
+func (r *run) watch(ctx context.Context) error {
+	for before := int64(0); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(patience + r.Delay):
+		}
+		now := r.claimed.Load() + r.finished.Load() + r.timed.Load()
+		if now == before {
+			return fmt.Errorf("%w for %s", errStalled, patience+r.Delay)
+		}
+		before = now
+	}
+}
+
+func (r *run) audit() error {
+	for i, tallies := range r.tallies {
+		if err := payload.Audit(tallies...); err != nil {
+			return fmt.Errorf("%s/%s: %w", Topic(i/r.Channels), Channel(i%r.Channels), err)
+		}
+	}
+	return nil
+}
+
+// answered counts a consumer's FINs and REQs.
+func (r *run) answered(finished, requeued int) {
+	total := r.Messages * r.Channels
+	n := finished
+	if r.TimeRequeues {
+		n = requeued
+	}
+	if now, mark := int(r.timed.Add(int64(n))), TimedShare(total); now >= mark && now-n < mark {
+		r.clock.Stop(now)
+	}
+	if int(r.finished.Add(int64(finished))) >= total {
+		r.delivered()
+	}
+}
+
+// TimedShare is how many of total deliveries are timed. A server may hold the
+// last few back for its output buffer's time-out, which would swamp a short
+// run and says nothing about its rate.
+func TimedShare(total int) int { return total - total/100 }
