@@ -8,10 +8,12 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
 
+	"nsq/internal/logging"
 	"nsq/internal/version"
 )
 
@@ -30,6 +32,11 @@ type Command struct {
 	StopSignals []os.Signal
 	// NoArgs makes a positional argument fatal. Otherwise it draws a warning.
 	NoArgs bool
+	// LogLevel and LogPrefix shape Log. Flags may set them.
+	LogLevel  logging.Level
+	LogPrefix string
+	// Log writes to stderr. It is set when Main calls run.
+	Log *slog.Logger
 
 	summary, example string
 	stdout, stderr   io.Writer
@@ -43,6 +50,8 @@ func New(name, summary, example string) *Command {
 	c := &Command{
 		FlagSet:     flag.NewFlagSet(name, flag.ContinueOnError),
 		StopSignals: []os.Signal{syscall.SIGINT, syscall.SIGTERM},
+		LogLevel:    logging.Info,
+		LogPrefix:   "[" + name + "] ",
 		summary:     summary,
 		example:     example,
 		stdout:      os.Stdout,
@@ -61,23 +70,27 @@ func (c *Command) Main(args []string, run func(context.Context) error) int {
 		c.printHelp()
 		return exitOK
 	case err != nil:
-		c.report("%v (see %s -h)", err, c.Name())
+		c.Reportf("%v (see %s -h)", err, c.Name())
 		return exitUsage
 	case *c.version:
 		fmt.Fprintf(c.stdout, "%s v%s\n", c.Name(), version.Number)
 		return exitOK
 	case c.NArg() > 0 && c.NoArgs:
-		c.report("unexpected argument %q: only flags are accepted", c.Arg(0))
+		c.Reportf("unexpected argument %q: only flags are accepted", c.Arg(0))
 		return exitFailed
 	case c.NArg() > 0:
-		c.report("ignoring %q and everything after it: only flags are accepted", c.Arg(0))
+		c.Reportf("ignoring %q and everything after it: only flags are accepted", c.Arg(0))
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), c.StopSignals...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	if err := run(ctx); err != nil {
-		c.report("%v", err)
+	log := logging.New(c.stderr, logging.Text, c.LogPrefix, c.LogLevel)
+	c.Log = log.Logger
+	err := run(ctx)
+	log.Flush()
+	if err != nil {
+		c.Reportf("%v", err)
 		return exitFailed
 	}
 	return exitOK
@@ -102,6 +115,7 @@ func (c *Command) printHelp() {
 	c.PrintDefaults()
 }
 
-func (c *Command) report(format string, args ...any) {
+// Reportf writes one line to stderr, after the name of the tool.
+func (c *Command) Reportf(format string, args ...any) {
 	fmt.Fprintf(c.stderr, "%s: %s\n", c.Name(), fmt.Sprintf(format, args...))
 }

@@ -1,0 +1,125 @@
+package consume
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"nsq/internal/httpapi"
+)
+
+// minPollGap keeps a node that accepts and then drops each connection from
+// causing a storm of lookups.
+const minPollGap = time.Second
+
+// discover polls the lookupds, and connects to each node that they name.
+func (c *consumer) discover(ctx context.Context) {
+	config := c.opts.Config
+	client := httpapi.NewClient(httpapi.ClientConfig{RequestTimeout: config.LookupdPollTimeout})
+	defer client.Close()
+
+	// Jitter spreads out the polls of tools that were started together.
+	wait := time.Duration(float64(config.LookupdPollInterval) * (1 + rand.Float64()*config.LookupdPollJitter))
+	for ; ; wait = config.LookupdPollInterval {
+		polled := time.Now()
+		for _, lookupd := range *c.opts.Lookupds { // one that hangs delays no other
+			c.workers.Go(func() { c.poll(ctx, client, lookupd) })
+		}
+		select {
+		case <-time.After(wait):
+		case <-c.lost:
+			sleep(ctx, min(minPollGap, wait)-time.Since(polled))
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+// found connects to a discovered node, unless that is done or under way.
+func (c *consumer) found(ctx context.Context, addr string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.known[addr] {
+		return
+	}
+	c.known[addr] = true
+	c.workers.Go(func() {
+		served := c.visit(ctx, addr)
+		c.mu.Lock()
+		delete(c.known, addr)
+		c.mu.Unlock()
+		if served {
+			select {
+			case c.lost <- struct{}{}:
+			default:
+			}
+		}
+	})
+}
+
+// poll asks one lookupd where the topic is.
+func (c *consumer) poll(ctx context.Context, client *httpapi.Client, lookupd string) {
+	addrs, err := c.lookup(ctx, client, lookupd)
+	if err != nil && ctx.Err() == nil {
+		c.log.Warn("lookup failed", "nsqlookupd", lookupd, "err", err)
+	}
+	for _, addr := range addrs {
+		c.found(ctx, addr)
+	}
+}
+
+func (c *consumer) lookup(ctx context.Context, client *httpapi.Client, lookupd string) (addrs []string, err error) {
+	var req httpapi.Request
+	if req.URL, err = lookupURL(lookupd, c.topic); err != nil {
+		return nil, err
+	}
+	if config := c.opts.Config; config.AuthSecret != "" && config.LookupdAuthorization {
+		req.Header = http.Header{"Authorization": {"Bearer " + config.AuthSecret}}
+	}
+	body, err := client.Do(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	var reply struct {
+		Producers []struct {
+			Host string `json:"broadcast_address"`
+			Port int    `json:"tcp_port"`
+		}
+	}
+	if err := json.Unmarshal(body, &reply); err != nil {
+		return nil, err
+	}
+	for _, node := range reply.Producers {
+		addrs = append(addrs, net.JoinHostPort(node.Host, strconv.Itoa(node.Port)))
+	}
+	return addrs, nil
+}
+
+// lookupURL accepts what go-nsq does: host:port, or a URL with a port, whose
+// path if any replaces /lookup.
+func lookupURL(lookupd, topic string) (string, error) {
+	full := lookupd
+	if !strings.Contains(full, "://") {
+		full = "http://" + full
+	}
+	u, err := url.Parse(full)
+	if err != nil || u.Port() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return "", fmt.Errorf("%q is neither host:port nor an HTTP URL with a port", lookupd)
+	}
+	if u.Path == "" || u.Path == "/" {
+		u.Path = "/lookup"
+	}
+	query := u.Query()
+	query.Set("topic", topic)
+	u.RawQuery = query.Encode()
+	return u.String(), nil
+}
