@@ -11,20 +11,6 @@ import (
 	"nsq/bench/internal/payload"
 )
 
-// A Clock times a run. Start comes once every connection is open.
-type Clock interface {
-	Start()
-	Stop(operations int)
-}
-
-// Untimed is the Clock of a run that only prepares or checks.
-var Untimed Clock = untimed{}
-
-type untimed struct{}
-
-func (untimed) Start()   {}
-func (untimed) Stop(int) {}
-
 // patience is how long a run may stand still, beyond the flow's own delay.
 const patience = 30 * time.Second
 
@@ -45,11 +31,12 @@ func (f Flow) Exchange(ctx context.Context, to Target, clock Clock) error {
 
 // Latencies is Exchange for a flow with a Rate, one topic and one channel. It
 // returns for each message the time from when its publish was due to its first
-// receipt, so a server that stalls its publisher is charged for the wait.
+// receipt, so a server that stalls its publisher is charged for the wait. The
+// last tenth is left out, having no later messages to push it along.
 func (f Flow) Latencies(ctx context.Context, to Target, clock Clock) ([]time.Duration, error) {
 	r := newRun(f, to, clock)
 	r.latencies = make([]time.Duration, r.Messages)
-	return r.latencies, r.do(ctx, true, true)
+	return r.latencies[:r.Messages-r.Messages/10], r.do(ctx, true, true)
 }
 
 // A worker is the work of one open connection.
@@ -69,11 +56,12 @@ type run struct {
 
 	claimed  atomic.Int64 // batches that publishers have taken
 	finished atomic.Int64
-	timed    atomic.Int64
+	timed    *Progress
 }
 
 func newRun(f Flow, to Target, clock Clock) *run {
 	r := &run{Flow: f.Complete(), to: to, clock: clock, bodies: f.Bodies()}
+	r.timed = r.NewProgress(clock)
 	for i := range r.Topics {
 		r.topics = append(r.topics, Topic(i))
 	}
@@ -134,7 +122,7 @@ func (r *run) watch(ctx context.Context) error {
 			return nil
 		case <-time.After(patience + r.Delay):
 		}
-		now := r.claimed.Load() + r.finished.Load() + r.timed.Load()
+		now := r.claimed.Load() + r.finished.Load() + r.timed.done.Load()
 		if now == before {
 			return fmt.Errorf("%w for %s", errStalled, patience+r.Delay)
 		}
@@ -153,20 +141,12 @@ func (r *run) audit() error {
 
 // answered counts a consumer's FINs and REQs.
 func (r *run) answered(finished, requeued int) {
-	total := r.Messages * r.Channels
-	n := finished
 	if r.TimeRequeues {
-		n = requeued
+		r.timed.Add(requeued)
+	} else {
+		r.timed.Add(finished)
 	}
-	if now, mark := int(r.timed.Add(int64(n))), TimedShare(total); now >= mark && now-n < mark {
-		r.clock.Stop(now)
-	}
-	if int(r.finished.Add(int64(finished))) >= total {
+	if int(r.finished.Add(int64(finished))) >= r.Messages*r.Channels {
 		r.delivered()
 	}
 }
-
-// TimedShare is how many of total deliveries are timed. A server may hold the
-// last few back for its output buffer's time-out, which would swamp a short
-// run and says nothing about its rate.
-func TimedShare(total int) int { return total - total/100 }

@@ -66,7 +66,8 @@ func (b *Bodies) filling(n uint32) []byte {
 	if b.spread > 0 {
 		size += int(Mix(n) % uint32(b.spread+1))
 	}
-	offset := int(n * uint32((b.size+b.spread)|1) % poolPeriod)
+	// With its halves added and an odd stride, each bit of n moves the offset.
+	offset := int((n + n>>16) * uint32((b.size+b.spread)|1) % poolPeriod)
 	return b.pool[offset : offset+size-MinSize]
 }
 

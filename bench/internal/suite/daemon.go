@@ -117,8 +117,22 @@ func (d *daemon) settle() {
 	}
 }
 
+// settleBacklog is settle after publishing. NSQ 1.3 may go on copying from its
+// topics to their channels for long after the last OK.
+func (d *daemon) settleBacklog() error {
+	defer d.settle()
+	return proc.Poll(d.t.ctx, func() (bool, error) {
+		c, err := d.census()
+		return c.inTopics == 0, err
+	})
+}
+
 // A census is what an nsqd holds.
-type census struct{ topics, channels, unfinished int }
+type census struct {
+	topics, channels int
+	unfinished       int
+	inTopics         int // the part of unfinished that no channel has yet
+}
 
 func (d *daemon) census() (census, error) {
 	var stats struct {
@@ -136,6 +150,7 @@ func (d *daemon) census() (census, error) {
 	for _, topic := range stats.Topics {
 		c.channels += len(topic.Channels)
 		c.unfinished += topic.Depth
+		c.inTopics += topic.Depth
 		for _, channel := range topic.Channels {
 			c.unfinished += channel.Depth + channel.InFlight + channel.Deferred
 		}

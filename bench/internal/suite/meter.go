@@ -17,14 +17,17 @@ type meter struct {
 	cpu, ours time.Duration
 }
 
+// meter returns a meter that also profiles the daemon, if that is wanted.
+func (d *daemon) meter(row int) *meter {
+	m := d.t.meter(row, d.Process)
+	m.before = func() { d.t.profile(row, d) }
+	return m
+}
+
 // meter returns a meter that records a row: operations a second if the row's
-// unit is a rate, and otherwise the time for one, in ms. It can profile d.
-func (t *trial) meter(row int, d *daemon) *meter {
-	m := &meter{before: func() {}}
-	if d != nil {
-		m.process = d.Process
-		m.before = func() { t.profile(row, d) }
-	}
+// unit is a rate, and otherwise the time for one, in ms.
+func (t *trial) meter(row int, p *proc.Process) *meter {
+	m := &meter{process: p, before: func() {}}
 	m.deliver = func(s report.Sample, elapsed time.Duration, operations int) {
 		s.Value = float64(operations) / elapsed.Seconds()
 		if row < len(t.rows) && t.rows[row].Unit == milliseconds {

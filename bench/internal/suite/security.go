@@ -9,6 +9,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -41,9 +42,9 @@ func (t *trial) certificate() ([]string, *tls.Config, error) {
 		return nil, nil, err
 	}
 	template := &x509.Certificate{
-		DNSNames:  []string{"localhost"},
-		NotBefore: time.Now().Add(-time.Hour),
-		NotAfter:  time.Now().AddDate(1, 0, 0),
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore:   time.Now().Add(-time.Hour),
+		NotAfter:    time.Now().AddDate(1, 0, 0),
 	}
 	certDER, certErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	keyDER, keyErr := x509.MarshalPKCS8PrivateKey(key)
@@ -54,7 +55,7 @@ func (t *trial) certificate() ([]string, *tls.Config, error) {
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})...)
 
 	path := filepath.Join(t.dir, "tls.pem")
-	config := &tls.Config{ServerName: "localhost", RootCAs: x509.NewCertPool()}
+	config := &tls.Config{ServerName: "127.0.0.1", RootCAs: x509.NewCertPool()}
 	config.RootCAs.AppendCertsFromPEM(both)
 	return []string{"--tls-cert=" + path, "--tls-key=" + path}, config, os.WriteFile(path, both, 0o600)
 }

@@ -60,6 +60,15 @@ var suites = []struct {
 	scenarios func(Config) []scenario
 }{
 	{"core", core},
+	{"features", features},
+	{"daemons", daemons},
+	{"tools", func(Config) []scenario { return append(tools(1000, "1k"), tools(100_000, "100k")...) }},
+	{"tools-2m", func(Config) []scenario { return tools(2_000_000, "2m") }},
+	{"policy", policies},
+	{"random", random},
+	{"growth", growth},
+	{"tail", tail},
+	{"nats", nats},
 }
 
 // Names lists the suites.

@@ -112,8 +112,13 @@ func (w workload) backlog(t *trial) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Publish(t.ctx, s.to, t.meter(0, s.nsqd)); err != nil {
+	if err := s.Publish(t.ctx, s.to, s.nsqd.meter(0)); err != nil {
 		return err
+	}
+	if len(t.rows) > 1 {
+		if err := s.nsqd.settleBacklog(); err != nil {
+			return err
+		}
 	}
 	return s.drain(t, 1)
 }
@@ -122,10 +127,8 @@ func (w workload) backlog(t *trial) error {
 func (s *stage) drain(t *trial, row int) error {
 	if row >= len(t.rows) {
 		s.Client = load.RawTCP
-	} else {
-		s.nsqd.settle() // NSQ 1.3 may still be copying from the topic to the channel
 	}
-	if err := s.Consume(t.ctx, s.to, t.meter(row, s.nsqd)); err != nil {
+	if err := s.Consume(t.ctx, s.to, s.nsqd.meter(row)); err != nil {
 		return err
 	}
 	return s.nsqd.awaitDrained(nil)
@@ -148,7 +151,10 @@ func (w workload) fill(t *trial) (*stage, error) {
 	}
 	filler := s.Flow
 	filler.Client, filler.Batch = load.RawTCP, max(1, min(200, (1<<20)/s.Size))
-	return s, filler.Publish(t.ctx, s.to, load.Untimed)
+	if err := filler.Publish(t.ctx, s.to, load.Untimed); err != nil {
+		return nil, err
+	}
+	return s, s.nsqd.settleBacklog()
 }
 
 // exchange publishes and consumes at once, and times the deliveries.
@@ -157,7 +163,7 @@ func (w workload) exchange(t *trial) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Exchange(t.ctx, s.to, t.meter(0, s.nsqd)); err != nil {
+	if err := s.Exchange(t.ctx, s.to, s.nsqd.meter(0)); err != nil {
 		return err
 	}
 	return s.nsqd.awaitDrained(nil)
@@ -172,7 +178,7 @@ func (w workload) latency(quantiles ...float64) func(*trial) error {
 			return err
 		}
 		var cost report.Sample
-		m := t.meter(0, s.nsqd)
+		m := s.nsqd.meter(0)
 		m.deliver = func(sample report.Sample, _ time.Duration, _ int) { cost = sample }
 
 		ctx, stopPolling := context.WithCancel(t.ctx)

@@ -1,0 +1,250 @@
+package suite
+
+import (
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"nsq/bench/internal/load"
+	"nsq/bench/internal/payload"
+	"nsq/bench/internal/proc"
+	"nsq/bench/internal/report"
+)
+
+// tools times each tool with its own side's nsqd, from the tool's start. CPU
+// and memory are the tool's.
+func tools(messages int, size string) []scenario {
+	w := batches(messages)
+	tool := func(name, title string, target float64, run func(*trial) error) scenario {
+		g := report.Goal{Floor: 1, Target: target}
+		if messages <= 1000 {
+			g.Target = 0 // starting the process is most of the job
+		}
+		return measured(run, rate(name+"-"+size, fmt.Sprintf("%s, %d messages", title, messages), g))
+	}
+	all := []scenario{
+		tool("to_nsq", "to_nsq", 20, w.toNSQ),
+		tool("nsq_to_nsq", "nsq_to_nsq", 3, w.nsqToNSQ),
+		tool("nsq_to_file", "nsq_to_file", 2, w.nsqToFile(false)),
+		tool("nsq_to_file-gzip", "nsq_to_file `--gzip`", 2, w.with(func(w *workload) { w.Text = true }).nsqToFile(true)),
+		tool("nsq_tail", "nsq_tail", 2, w.nsqTail),
+		tool("nsq_to_http", "nsq_to_http", 1, w.nsqToHTTP),
+	}
+	if messages <= 1000 {
+		all = append(all, measured(w.nsqStat, duration("nsq_stat", "nsq_stat, one poll", goal(1, 0))))
+	}
+	return all
+}
+
+// timeTool starts a tool and records the time until done returns as row 0.
+func (t *trial) timeTool(cmd *exec.Cmd, operations int, done func(*proc.Process) error) (*proc.Process, error) {
+	m := t.meter(0, nil)
+	err := m.time(operations, func() (err error) {
+		if m.process, err = t.start(cmd); err != nil {
+			return err
+		}
+		return done(m.process)
+	})
+	return m.process, err
+}
+
+func (t *trial) timeToExit(cmd *exec.Cmd, operations int) error {
+	_, err := t.timeTool(cmd, operations, func(p *proc.Process) error { return p.Wait(t.ctx) })
+	return err
+}
+
+// timeToDrained times a consumer until it has finished every message, and then
+// stops it.
+func (s *stage) timeToDrained(t *trial, program string, args ...string) error {
+	tool, err := t.timeTool(s.consumer(t, program, args...), s.Messages, s.nsqd.awaitDrained)
+	if err != nil {
+		return err
+	}
+	return tool.Stop(t.ctx)
+}
+
+func (s *stage) consumer(t *trial, program string, args ...string) *exec.Cmd {
+	return t.command(program, append(args, "--nsqd-tcp-address="+s.to.TCP, "--topic="+load.Topic(0), "--channel="+load.Channel(0))...)
+}
+
+// scratchFile creates a file that is closed when the trial ends.
+func (t *trial) scratchFile() (*os.File, error) {
+	f, err := os.CreateTemp(t.dir, "lines-")
+	if err == nil {
+		t.cleanups = append(t.cleanups, func() { f.Close() })
+	}
+	return f, err
+}
+
+func (w workload) toNSQ(t *trial) error {
+	s, err := w.prepare(t)
+	if err != nil {
+		return err
+	}
+	input, err := t.scratchFile()
+	if err != nil {
+		return err
+	}
+	lines, bodies := bufio.NewWriter(input), s.Bodies()
+	for n := range uint32(s.Messages) {
+		lines.Write(append(bodies.Append(lines.AvailableBuffer(), n), '\n')) // Flush reports an error
+	}
+	flushErr := lines.Flush()
+	if _, err := input.Seek(0, io.SeekStart); err != nil || flushErr != nil {
+		return errors.Join(flushErr, err)
+	}
+
+	cmd := t.command("to_nsq", "--nsqd-tcp-address="+s.to.TCP, "--topic="+load.Topic(0))
+	cmd.Stdin = input
+	if err := t.timeToExit(cmd, s.Messages); err != nil {
+		return err
+	}
+	return s.drain(t, 1)
+}
+
+func (w workload) nsqToNSQ(t *trial) error {
+	source, err := w.fill(t)
+	if err != nil {
+		return err
+	}
+	destination, err := w.prepare(t)
+	if err != nil {
+		return err
+	}
+	if err := source.timeToDrained(t, "nsq_to_nsq", "--destination-nsqd-tcp-address="+destination.to.TCP); err != nil {
+		return err
+	}
+	return destination.drain(t, 1)
+}
+
+func (w workload) nsqToFile(compress bool) func(*trial) error {
+	return func(t *trial) error {
+		s, err := w.fill(t)
+		if err != nil {
+			return err
+		}
+		// By default NSQ 1.3's tool waits 30 s to sync its last messages.
+		dir := filepath.Join(t.dir, "output")
+		if err := s.timeToDrained(t, "nsq_to_file", "--output-dir="+dir, "--sync-interval=100ms", "--gzip="+strconv.FormatBool(compress)); err != nil {
+			return err
+		}
+		files, err := os.ReadDir(dir)
+		if err != nil {
+			return err
+		}
+		sink := newSink(s.Flow)
+		for _, file := range files {
+			if err := sink.takeFile(filepath.Join(dir, file.Name()), compress); err != nil {
+				return err
+			}
+		}
+		return sink.audit()
+	}
+}
+
+func (w workload) nsqTail(t *trial) error {
+	s, err := w.fill(t)
+	if err != nil {
+		return err
+	}
+	output, err := t.scratchFile()
+	if err != nil {
+		return err
+	}
+	cmd := s.consumer(t, "nsq_tail", "-n="+strconv.Itoa(s.Messages))
+	cmd.Stdout = output
+	if err := t.timeToExit(cmd, s.Messages); err != nil {
+		return err
+	}
+	sink := newSink(s.Flow)
+	return errors.Join(sink.takeFile(output.Name(), false), sink.audit())
+}
+
+func (w workload) nsqToHTTP(t *trial) error {
+	s, err := w.fill(t)
+	if err != nil {
+		return err
+	}
+	sink := newSink(s.Flow)
+	url := t.serve(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // a short one fails its check
+		sink.take(body)
+	})
+	if err := s.timeToDrained(t, "nsq_to_http", "--post="+url); err != nil {
+		return err
+	}
+	return sink.audit()
+}
+
+func (w workload) nsqStat(t *trial) error {
+	const polls = 200
+	s, err := w.fill(t)
+	if err != nil {
+		return err
+	}
+	return t.timeToExit(t.command("nsq_stat", "--nsqd-http-address="+s.to.HTTP, "--topic="+load.Topic(0),
+		"--channel="+load.Channel(0), "--interval=1ms", "--count="+strconv.Itoa(polls)), polls)
+}
+
+// A sink checks the bodies that a tool puts out.
+type sink struct {
+	bodies *payload.Bodies
+
+	mu    sync.Mutex // guards the fields below
+	tally *payload.Tally
+	fault error // the first
+}
+
+func newSink(f load.Flow) *sink {
+	return &sink{bodies: f.Bodies(), tally: payload.NewTally(0, f.Messages)}
+}
+
+func (s *sink) take(body []byte) {
+	n, err := s.bodies.Verify(body)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil {
+		err = s.tally.Mark(n)
+	}
+	if s.fault == nil {
+		s.fault = err
+	}
+}
+
+// takeFile takes each line of a file as a body.
+func (s *sink) takeFile(path string, compressed bool) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	var r io.Reader = f
+	if compressed {
+		if r, err = gzip.NewReader(f); err != nil {
+			return fmt.Errorf("%s: %w", filepath.Base(path), err)
+		}
+	}
+	for lines := bufio.NewReaderSize(r, 1<<20); ; {
+		line, err := lines.ReadSlice('\n')
+		if err == io.EOF && len(line) == 0 {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", filepath.Base(path), err)
+		}
+		s.take(line[:len(line)-1])
+	}
+}
+
+func (s *sink) audit() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return errors.Join(s.fault, payload.Audit(s.tally))
+}
