@@ -44,10 +44,11 @@ type worker func() error
 
 type run struct {
 	Flow
-	to     Target
-	clock  Clock
-	bodies *payload.Bodies
-	topics []string
+	to       Target
+	clock    Clock
+	bodies   *payload.Bodies
+	topics   []string
+	patience time.Duration
 
 	start     time.Time
 	latencies []time.Duration
@@ -60,7 +61,7 @@ type run struct {
 }
 
 func newRun(f Flow, to Target, clock Clock) *run {
-	r := &run{Flow: f.Complete(), to: to, clock: clock, bodies: f.Bodies()}
+	r := &run{Flow: f.Complete(), to: to, clock: clock, bodies: f.Bodies(), patience: patience + f.Delay}
 	r.timed = r.NewProgress(clock)
 	for i := range r.Topics {
 		r.topics = append(r.topics, Topic(i))
@@ -120,11 +121,11 @@ func (r *run) watch(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(patience + r.Delay):
+		case <-time.After(r.patience):
 		}
 		now := r.claimed.Load() + r.finished.Load() + r.timed.done.Load()
 		if now == before {
-			return fmt.Errorf("%w for %s", errStalled, patience+r.Delay)
+			return fmt.Errorf("%w for %s", errStalled, r.patience)
 		}
 		before = now
 	}

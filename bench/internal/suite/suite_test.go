@@ -1,0 +1,75 @@
+package suite
+
+import (
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"nsq/bench/internal/report"
+)
+
+func everything() Config {
+	return Config{Suites: Names(), Rows: regexp.MustCompile(""), Rounds: 3, Scale: 1, Draws: 3}
+}
+
+// Saved results merge by name, so a name that is used twice would lose a row.
+func TestRowNamesAreUnique(t *testing.T) {
+	seen := map[string]bool{}
+	for _, row := range everything().List() {
+		if seen[row.Name] {
+			t.Errorf("two rows are named %s", row.Name)
+		}
+		seen[row.Name] = true
+	}
+}
+
+func TestTheManualHasATableForEachSuite(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/performance.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range Names() {
+		if marker := "<!-- compare: " + name + " -->"; !strings.Contains(string(page), marker) {
+			t.Errorf("there is no %s", marker)
+		}
+	}
+}
+
+func TestASeedNamesItsWorkloads(t *testing.T) {
+	titles := func(seed uint64, draws int) (titles []string) {
+		for _, s := range random(Config{Seed: seed, Draws: draws}) {
+			titles = append(titles, s.rows[0].Title)
+		}
+		return titles
+	}
+	if first := titles(7, 3); !slices.Equal(first, titles(7, 10)[:3]) || slices.Equal(first, titles(8, 3)) {
+		t.Errorf("seed 7 gives %q, then %q; seed 8 gives %q", first, titles(7, 10), titles(8, 3))
+	}
+}
+
+func TestSidesTakeTurnsUntilOneFailsAndLeaveNothing(t *testing.T) {
+	c := everything()
+	c.Baseline, c.Candidate, c.Data, c.Rounds = "old", "new", t.TempDir(), 5
+	var turns []string
+	results := c.measure(t.Context(), measured(func(trial *trial) error {
+		if turns = append(turns, trial.side.nsqd); len(turns) == 6 {
+			return errors.New("lost one")
+		}
+		trial.record(0, report.Sample{Value: 1})
+		_, err := trial.scratchFile()
+		return err
+	}, rate("row", "", ahead)))
+
+	if got := strings.Join(turns, " "); got != "old new new old old new" {
+		t.Errorf("the turns were %s", got)
+	}
+	if r := results[0]; r.Failure != "candidate: lost one" || r.Ratio() != 0 {
+		t.Errorf("got %+v, want a failure and no ratio", r)
+	}
+	if left, err := os.ReadDir(c.Data); len(left) > 0 || err != nil {
+		t.Errorf("left %v, %v", left, err)
+	}
+}
