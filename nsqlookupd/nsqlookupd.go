@@ -16,6 +16,7 @@ import (
 
 	"nsq/internal/daemon"
 	"nsq/internal/httpapi"
+	"nsq/internal/httpapi/monitor"
 	"nsq/internal/logging"
 	"nsq/internal/lookupwire"
 	"nsq/internal/version"
@@ -44,8 +45,8 @@ func New(opts *Options) (*Server, error) {
 		return nil, err
 	}
 	s.router.Add(api{reg}.routes()...)
-	s.router.Add(httpapi.PprofRoutes("/debug/pprof")...)
-	s.router.Add(httpapi.MetricsRoute(s.log.Logger, collector{reg}))
+	s.router.Add(monitor.PprofRoutes("/debug/pprof")...)
+	s.router.Add(monitor.MetricsRoute(s.log.Logger, collector{reg}))
 
 	if s.tcpListener, err = daemon.ListenTCP(opts.TCPAddress); err != nil {
 		return nil, err

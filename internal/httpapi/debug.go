@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"nsq/internal/logging"
 	"nsq/internal/version"
 )
 
@@ -44,7 +45,7 @@ func MetricsRoute(log *slog.Logger, own ...prometheus.Collector) Route {
 	registry.MustRegister(build, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	registry.MustRegister(own...)
 	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		ErrorLog:      errorLog(log, "HTTP: metrics are incomplete"),
+		ErrorLog:      logging.Warnings(log, "HTTP: metrics are incomplete"),
 		ErrorHandling: promhttp.ContinueOnError,
 	})
 	return Route{Method: http.MethodGet, Path: "/metrics", Handler: Adapt(handler), Quiet: true}

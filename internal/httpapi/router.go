@@ -3,7 +3,6 @@
 //
 //	router, err := httpapi.NewRouter(log, trustedOrigins)
 //	router.Add(httpapi.Route{Method: "GET", Path: "/info", Handler: s.info})
-//	router.Add(httpapi.PprofRoutes("/debug/pprof/")...)
 //	err = httpapi.Serve(ctx, listener, router, log)
 package httpapi
 

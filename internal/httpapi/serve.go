@@ -2,13 +2,13 @@ package httpapi
 
 import (
 	"context"
-	stdlog "log"
 	"log/slog"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
+
+	"nsq/internal/logging"
 )
 
 const (
@@ -32,7 +32,7 @@ func Serve(ctx context.Context, ln net.Listener, h http.Handler, log *slog.Logge
 		ReadTimeout:       transferTimeout,
 		WriteTimeout:      transferTimeout,
 		IdleTimeout:       idleTimeout,
-		ErrorLog:          errorLog(log, "HTTP: connection failed"),
+		ErrorLog:          logging.Warnings(log, "HTTP: connection failed"),
 		BaseContext:       func(net.Listener) context.Context { return requests },
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {
@@ -66,20 +66,4 @@ func Serve(ctx context.Context, ln net.Listener, h http.Handler, log *slog.Logge
 		return nil
 	}
 	return err
-}
-
-// errorLog turns a library's lines into warnings with one message, so that
-// their rate can be limited.
-func errorLog(log *slog.Logger, message string) *stdlog.Logger {
-	return stdlog.New(warningWriter{log, message}, "", 0)
-}
-
-type warningWriter struct {
-	log     *slog.Logger
-	message string
-}
-
-func (w warningWriter) Write(line []byte) (int, error) {
-	w.log.Warn(w.message, "err", strings.TrimSpace(string(line)))
-	return len(line), nil
 }

@@ -3,6 +3,7 @@
 package registry
 
 import (
+	"strings"
 	"sync"
 	"time"
 
@@ -65,14 +66,15 @@ func (r *Registry) Create(topic, channel string) {
 	r.create(topic, channel)
 }
 
+// create copies the names that it keeps, which may be parts of long requests.
 func (r *Registry) create(name, channel string) *topic {
 	t := r.topics[name]
 	if t == nil {
-		t = &topic{name: name, producers: make(set[*Producer]), channels: make(map[string]set[*Producer])}
-		r.topics[name] = t
+		t = &topic{name: strings.Clone(name), producers: make(set[*Producer]), channels: make(map[string]set[*Producer])}
+		r.topics[t.name] = t
 	}
 	if channel != "" && t.channels[channel] == nil {
-		t.channels[channel] = make(set[*Producer])
+		t.channels[strings.Clone(channel)] = make(set[*Producer])
 	}
 	return t
 }
