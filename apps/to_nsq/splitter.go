@@ -87,9 +87,9 @@ func (s *splitter) inspect(first []byte) {
 	if s.delimiter != '\n' {
 		return
 	}
-	if bytes.HasSuffix(first, []byte("\r")) {
+	if i := bytes.IndexByte(first, '\r'); i == len(first)-1 {
 		s.warnf(`warning: the first line ends in CRLF, and each message keeps its \r; tr -d '\r' removes them`)
-	} else if bytes.Contains(first, []byte("\r")) {
+	} else if i >= 0 {
 		s.warnf(`warning: the first line holds a \r (CR), which does not end a record; --delimiter=$'\r' would`)
 	}
 }
