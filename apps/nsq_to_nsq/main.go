@@ -25,7 +25,7 @@ func main() {
 	relayOpts := relay.Flags(cmd, "means round-robin")
 	config := publish.Flags(cmd)
 	field := cmd.String("require-json-field", "", "copy only JSON objects that have this top-level `key`")
-	value := cmd.String("require-json-value", "", "copy only those in which that key holds this string or `number`")
+	value := cmd.String("require-json-value", "", "copy only those in which that key has this `value`, as a string or a number")
 	keep := cmd.Distinct("whitelist-json-field", "top-level `key` to keep, dropping all that are not named")
 
 	os.Exit(cmd.Main(os.Args[1:], func(ctx context.Context) error {

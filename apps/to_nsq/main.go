@@ -38,8 +38,9 @@ func main() {
 
 		j := newJob(*topic, *addrs, config, *rate)
 		endProgress := func() {}
-		if term.IsTerminal(int(os.Stderr.Fd())) && !term.IsTerminal(int(os.Stdin.Fd())) {
-			endProgress = showProgress(os.Stderr, j.published)
+		if term.IsTerminal(int(os.Stderr.Fd())) {
+			typed := term.IsTerminal(int(os.Stdin.Fd())) // updates would overwrite it
+			endProgress = showProgress(os.Stderr, j.published, !typed)
 		}
 		err := j.run(ctx, &splitter{r: os.Stdin, delimiter: (*delimiter)[0], warnf: cmd.Reportf})
 		endProgress()

@@ -9,9 +9,9 @@ import (
 
 const progressInterval = 200 * time.Millisecond
 
-// showProgress keeps a count and its mean rate on the terminal's last line. The
-// function that it returns writes the final figures and ends the line.
-func showProgress(terminal io.Writer, count func() int64) (end func()) {
+// showProgress keeps a count and its mean rate on the terminal's last line, if
+// live. The function that it returns writes the final figures and ends the line.
+func showProgress(terminal io.Writer, count func() int64, live bool) (end func()) {
 	began := time.Now()
 	show := func() {
 		n := count()
@@ -20,7 +20,7 @@ func showProgress(terminal io.Writer, count func() int64) (end func()) {
 	done := make(chan struct{})
 	var ticking sync.WaitGroup
 	ticking.Go(func() {
-		for tick := time.Tick(progressInterval); ; {
+		for tick := time.Tick(progressInterval); live; {
 			select {
 			case <-tick:
 				show()

@@ -15,8 +15,8 @@ import (
 	"nsq/internal/httpapi"
 )
 
-// minPollGap keeps a node that accepts and then drops each connection from
-// causing a storm of lookups.
+// minPollGap is the shortest time between polls that come ahead of the interval,
+// so that a node that drops each connection causes no storm of lookups.
 const minPollGap = time.Second
 
 // discover polls the lookupds, and connects to each node that they name.
@@ -27,19 +27,38 @@ func (c *consumer) discover(ctx context.Context) {
 
 	// Jitter spreads out the polls of tools that were started together.
 	wait := time.Duration(float64(config.LookupdPollInterval) * (1 + rand.Float64()*config.LookupdPollJitter))
-	for ; ; wait = config.LookupdPollInterval {
+	for retry := minPollGap; ctx.Err() == nil; wait = config.LookupdPollInterval {
 		polled := time.Now()
 		for _, lookupd := range *c.opts.Lookupds { // one that hangs delays no other
 			c.workers.Go(func() { c.poll(ctx, client, lookupd) })
 		}
-		select {
-		case <-time.After(wait):
-		case <-c.lost:
+		if c.awaitPoll(ctx, wait, retry) {
+			retry = minPollGap
 			sleep(ctx, min(minPollGap, wait)-time.Since(polled))
-		case <-ctx.Done():
+		} else if retry < wait {
+			retry *= 2
 		}
-		if ctx.Err() != nil {
-			return
+	}
+}
+
+// awaitPoll waits for the interval, or only for retry if there is no source by
+// then. It returns early, and true, when a source is lost.
+func (c *consumer) awaitPoll(ctx context.Context, interval, retry time.Duration) (lost bool) {
+	for due, soon := time.After(interval), time.After(retry); ; {
+		select {
+		case <-soon:
+			c.mu.Lock()
+			alone := len(c.sources) == 0
+			c.mu.Unlock()
+			if alone {
+				return false
+			}
+		case <-c.lost:
+			return true
+		case <-due:
+			return false
+		case <-ctx.Done():
+			return false
 		}
 	}
 }
