@@ -80,6 +80,9 @@ func (a *Authority) Reload() error {
 	if err != nil {
 		return fmt.Errorf("failed to load auth file %s - %w", a.cfg.File, err)
 	}
+	if len(file) == 0 {
+		a.log.Warn("AUTH: the auth file has no identities", "file", a.cfg.File)
+	}
 	a.file.Store(&file)
 	return nil
 }

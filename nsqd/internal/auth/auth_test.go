@@ -185,7 +185,7 @@ func TestRequestForms(t *testing.T) {
 func TestInvalidAnswersFailOrFallOver(t *testing.T) {
 	bad := []string{
 		serve(t, func(w http.ResponseWriter, r *http.Request) {
-			http.Error(w, "no such secret: "+r.FormValue("secret"), 403)
+			http.Error(w, "no such secret: "+r.FormValue("secret"), http.StatusForbidden)
 		}),
 		serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }),
 		serve(t, func(w http.ResponseWriter, r *http.Request) { // an echo service
