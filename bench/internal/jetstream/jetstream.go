@@ -30,7 +30,7 @@ type Stream struct {
 
 const (
 	subject = "t"
-	// maxAckPending is far above NSQ's highest RDY: JetStream is faster with it.
+	// maxAckPending is high enough never to be what limits a consumer.
 	maxAckPending = 20_000
 )
 

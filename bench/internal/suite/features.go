@@ -38,8 +38,8 @@ func features(c Config) []scenario {
 
 	add("dpub-10k", "DPUB until 10,000 are pending", c.deferred(10_000).backlog)
 	add("dpub-1m", "DPUB until a million are pending", c.deferred(1_000_000).backlog)
-	add("req-10k", "REQ with a delay until 10,000 are pending", c.requeued(10_000).consume)
-	add("req-1m", "REQ with a delay until a million are pending", c.requeued(1_000_000).consume)
+	add("req-10k", "REQ with a delay until 10,000 are pending", c.requeued(10_000, 4*time.Microsecond).consume)
+	add("req-1m", "REQ with a delay until a million are pending", c.requeued(1_000_000, 4*time.Microsecond).consume)
 	add("topics-10", "10 busy topics", busyTopics(500_000, 10).exchange)
 	add("topics-1000", "1,000 busy topics", busyTopics(1_000_000, 1000).exchange)
 	return all
@@ -55,10 +55,11 @@ func (c Config) deferred(messages int) workload {
 	}
 }
 
-// requeued puts every message off once, for longer than it takes to do so.
-func (c Config) requeued(messages int) workload {
+// requeued puts every message off once, for longer than that takes if a REQ
+// costs no more than each.
+func (c Config) requeued(messages int, each time.Duration) workload {
 	return batches(messages, memQueue(int(float64(messages)*c.Scale)+1)...).with(func(w *workload) {
-		w.Requeued, w.TimeRequeues, w.Delay = 1, true, c.outlast(messages, 2*time.Microsecond)
+		w.Requeued, w.TimeRequeues, w.Delay = 1, true, c.outlast(messages, each)
 	})
 }
 

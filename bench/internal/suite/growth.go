@@ -2,6 +2,7 @@ package suite
 
 import (
 	"fmt"
+	"time"
 
 	"nsq/bench/internal/load"
 	"nsq/bench/internal/report"
@@ -31,7 +32,7 @@ func growth(c Config) []scenario {
 			return batches(traffic / 2).with(func(w *workload) { w.Consumers, w.RDY = n, 20 }).consume
 		}, rate("connections", "5,000 workers with RDY 20 on one channel", linear)),
 		tenfold(200_000, func(n int) func(*trial) error {
-			return c.requeued(n).with(func(w *workload) { w.flags = nil }).consume
+			return c.requeued(n, time.Microsecond).with(func(w *workload) { w.flags = nil }).consume
 		}, rate("deferred", "REQ with a delay until 2 million are pending", linear)),
 	}
 }

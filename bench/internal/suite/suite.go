@@ -62,7 +62,7 @@ var suites = []struct {
 	{"core", core},
 	{"features", features},
 	{"daemons", daemons},
-	{"tools", func(Config) []scenario { return append(tools(1000, "1k"), tools(100_000, "100k")...) }},
+	{"tools", func(Config) []scenario { return append(tools(1000, "1k"), tools(50_000, "50k")...) }},
 	{"tools-2m", func(Config) []scenario { return tools(2_000_000, "2m") }},
 	{"policy", policies},
 	{"random", random},
