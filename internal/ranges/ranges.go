@@ -85,6 +85,12 @@ func (m *Map[V]) Get(n uint64) (value V, ok bool) {
 	return value, false
 }
 
+// Overlaps reports whether the map has a number between lo and hi.
+func (m *Map[V]) Overlaps(lo, hi uint64) bool {
+	s, ok := m.Seek(lo)
+	return ok && s.Lo < hi
+}
+
 // Within yields the spans between lo and hi in order, cut to fit. The map may
 // be changed meanwhile.
 func (m *Map[V]) Within(lo, hi uint64) iter.Seq[Span[V]] {

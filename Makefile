@@ -1,0 +1,23 @@
+# Needs only Go and make. See README.md.
+
+GO ?= go
+PROGRAMS := $(notdir $(wildcard apps/*))
+
+# The race detector needs a C compiler.
+RACE := $(shell command -v "$$($(GO) env CC)" >/dev/null 2>&1 && [ "$$($(GO) env CGO_ENABLED)" = 1 ] && echo -race)
+
+.PHONY: build run test lint soak fuzz clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -o build/ $(addprefix ./apps/,$(PROGRAMS))
+
+test:
+	$(GO) test $(RACE) ./...
+
+lint:
+	@unformatted=$$(gofmt -l $$($(GO) list -f '{{.Dir}}' ./...)); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
+	$(GO) vet ./...
+	$(GO) tool staticcheck ./...
+
+clean:
+	rm -rf build dist cpu.pprof

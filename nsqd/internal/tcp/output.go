@@ -1,0 +1,287 @@
+package tcp
+
+import (
+	"sync"
+	"time"
+
+	"nsq/internal/bufpool"
+	"nsq/internal/protocol"
+	"nsq/nsqd/internal/broker"
+)
+
+const (
+	// deliverySize is about the most that one write carries.
+	deliverySize = 256 << 10
+
+	// maxUnsentReplies is where commands stop being read from a peer that does
+	// not read their replies.
+	maxUnsentReplies = 64 << 10
+
+	// Once all stalled peers together hold up maxStalledBytes, one more that
+	// stalls gets only shortStall to recover.
+	maxStalledBytes = 128 << 20
+	shortStall      = time.Second
+
+	// Under a stream of small publishes, deliveries leave once per gatherTime.
+	// After a pause gatherBurst of them leave at once.
+	gatherTime  = time.Millisecond
+	gatherBurst = 4
+)
+
+// An output sends a connection's replies and messages. Only the goroutine that
+// has set busy writes, and it holds no lock while it does.
+type output struct {
+	server *Server
+	socket *socket
+	resume func() // send in a goroutine of its own; kept, so that go does not allocate
+
+	// These belong to whoever has set busy.
+	encoder encoder         // nil on a plain connection
+	unsent  *bufpool.Buffer // what the socket would not take at once
+	sent    int
+
+	mu           sync.Mutex // guards the fields below; taken after the channel's lock
+	idle         sync.Cond  // busy has been cleared, or replies have been taken
+	busy         bool
+	failed       bool
+	replies      *bufpool.Buffer
+	encoded      *bufpool.Buffer // from the encoder
+	writeTimeout time.Duration   // 0 for none
+	trim         bool            // let go of what the encoder keeps
+
+	consumer    *broker.Consumer
+	granted     bool // there are messages to take
+	urgent      bool
+	corked      bool // the reading goroutine will flush soon
+	gather      bool
+	gatherUntil time.Time
+	gatherTimer *time.Timer
+	timerSet    bool
+}
+
+func (o *output) init(server *Server, socket *socket) {
+	o.server, o.socket, o.idle.L, o.gather = server, socket, &o.mu, true
+	o.resume = func() { o.send(true) }
+}
+
+// reply queues a frame, count times over, for the next flush.
+func reply[T string | []byte](o *output, kind protocol.FrameType, data T, count int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.replies = o.replies.Grow(count * (protocol.FrameHeaderSize + len(data)))
+	for range count {
+		o.replies.B = protocol.AppendFrame(o.replies.B, kind, data)
+	}
+}
+
+// cork leaves deliveries to the caller's next flush, which saves a hand-off.
+func (o *output) cork() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.corked = true
+}
+
+// flush sends what is queued without waiting for the peer, unless that is far
+// behind with reading replies. The reading goroutine calls it.
+func (o *output) flush() {
+	o.mu.Lock()
+	for o.busy && size(o.replies)+size(o.encoded) > maxUnsentReplies {
+		o.idle.Wait()
+	}
+	o.corked = false
+	start := o.begin()
+	o.mu.Unlock()
+	if start {
+		o.send(false)
+	}
+}
+
+func size(b *bufpool.Buffer) int {
+	if b == nil {
+		return 0
+	}
+	return len(b.B)
+}
+
+// wake is broker.Sink's Wake.
+func (o *output) wake(urgent bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.granted, o.urgent = true, o.urgent || urgent
+	if !o.corked && o.begin() {
+		go o.resume()
+	}
+}
+
+// heartbeat sends one, and has the encoder let go of what it keeps.
+func (o *output) heartbeat() {
+	reply(o, protocol.FrameResponse, protocol.Heartbeat, 1)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.trim = true; o.begin() {
+		go o.resume()
+	}
+}
+
+func (o *output) gathered() {
+	o.mu.Lock()
+	o.timerSet, o.urgent = false, o.granted
+	start := o.begin()
+	o.mu.Unlock()
+	if start {
+		o.send(true)
+	}
+}
+
+// begin sets busy if there is something to send and nobody is sending, and then
+// the caller must call send. It holds o.mu.
+func (o *output) begin() bool {
+	if o.busy || !o.hasWork() {
+		return false
+	}
+	o.busy = true
+	return true
+}
+
+func (o *output) hasWork() bool {
+	return !o.failed && (o.deliveryDue() || o.replies != nil || o.encoded != nil)
+}
+
+// deliveryDue reports whether to take messages now. If they should rather be
+// gathered, it sets the timer.
+func (o *output) deliveryDue() bool {
+	switch {
+	case !o.granted || o.consumer == nil:
+		return false
+	case o.urgent || !o.gather:
+		return true
+	case o.timerSet:
+		return false
+	}
+	now := time.Now()
+	wait := o.gatherUntil.Sub(now)
+	if wait <= 0 {
+		o.gatherUntil = now.Add(max(wait, -gatherBurst*gatherTime) + gatherTime)
+		o.urgent = true
+		return true
+	}
+	o.gatherUntil, o.timerSet = o.gatherUntil.Add(gatherTime), true
+	if o.gatherTimer == nil {
+		o.gatherTimer = time.AfterFunc(wait, o.gathered)
+	} else {
+		o.gatherTimer.Reset(wait)
+	}
+	return false
+}
+
+// send writes until nothing is left, and clears busy. If it may not block and
+// would have to, it leaves the rest to a new goroutine.
+func (o *output) send(mayBlock bool) {
+	for more := false; ; {
+		if o.unsent != nil {
+			if !mayBlock {
+				go o.resume()
+				return
+			}
+			o.drain()
+		}
+		o.mu.Lock()
+		o.granted, o.urgent = o.granted || more, o.urgent || more
+		if !o.hasWork() {
+			o.busy = false
+			o.idle.Broadcast()
+			o.mu.Unlock()
+			return
+		}
+		// Replies are picked up before messages are taken, so no message can
+		// follow CLOSE_WAIT.
+		frames, consumer, deliver, trim := o.replies, o.consumer, o.deliveryDue(), o.trim
+		if o.replies, o.trim = nil, false; deliver {
+			o.granted, o.urgent = false, false
+		}
+		o.idle.Broadcast()
+		o.mu.Unlock()
+
+		if more = false; deliver {
+			frames, more = consumer.Take(frames, deliverySize-deliverySize/16)
+		}
+		if o.encoder != nil {
+			frames = o.encode(frames, trim)
+		}
+		if frames != nil {
+			if o.sent = o.socket.tryWrite(frames.B); o.sent < len(frames.B) {
+				o.unsent = frames
+			} else {
+				frames.Put()
+			}
+		}
+	}
+}
+
+// drain waits for the socket to take what is unsent.
+func (o *output) drain() {
+	held := int64(cap(o.unsent.B))
+	o.mu.Lock()
+	timeout, consumer := o.writeTimeout, o.consumer
+	o.mu.Unlock()
+	if o.server.stalledBytes.Add(held) > maxStalledBytes {
+		timeout = shortStall
+	}
+	if timeout > 0 {
+		o.socket.SetWriteDeadline(time.Now().Add(timeout))
+	}
+	if consumer != nil {
+		consumer.SetBlocked(true)
+	}
+	_, err := o.socket.Write(o.unsent.B[o.sent:])
+	o.socket.SetWriteDeadline(time.Time{})
+	o.server.stalledBytes.Add(-held)
+	o.unsent.Put()
+	if o.unsent = nil; err != nil {
+		o.fail(err)
+	} else if consumer != nil {
+		consumer.SetBlocked(false)
+	}
+}
+
+// fail ends the connection after a failed write.
+func (o *output) fail(err error) {
+	o.mu.Lock()
+	o.failed = true
+	o.mu.Unlock()
+	if isTimeout(err) {
+		o.server.cfg.Log.Warn("closing a client that does not read", "client", o.socket.RemoteAddr().String())
+	}
+	o.socket.Close()
+}
+
+// exclusively sends what is queued, and then calls do while nothing else writes.
+func (o *output) exclusively(do func()) {
+	o.flush()
+	o.mu.Lock()
+	for o.busy {
+		o.idle.Wait()
+	}
+	o.busy = true
+	o.mu.Unlock()
+	do()
+	o.send(true)
+}
+
+// close sends the last replies, and waits until nothing is writing any more.
+func (o *output) close() {
+	o.mu.Lock()
+	o.consumer = nil
+	if o.gatherTimer != nil {
+		o.gatherTimer.Stop()
+	}
+	o.mu.Unlock()
+	o.exclusively(func() {
+		if o.encoder != nil {
+			o.encoder.trim()
+		}
+		o.mu.Lock()
+		o.failed = true
+		o.mu.Unlock()
+	})
+}
