@@ -1,0 +1,110 @@
+// Package httpserver is nsqd's HTTP interface: the routes, who may use each,
+// and the translation between requests and the broker.
+package httpserver
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"nsq/internal/httpapi"
+	"nsq/internal/httpapi/monitor"
+	"nsq/internal/logging"
+	"nsq/nsqd/internal/auth"
+	"nsq/nsqd/internal/broker"
+	"nsq/nsqd/internal/tcp"
+)
+
+// Config holds the limits of the routes and the parts of the node that they use.
+type Config struct {
+	Log            *slog.Logger
+	Broker         *broker.Broker
+	TCP            *tcp.Server
+	Auth           *auth.Authority
+	Settings       Settings
+	Metrics        []prometheus.Collector
+	Info           Info
+	Started        time.Time
+	TrustedOrigins []string
+
+	MaxMsgSize, MaxBodySize int64
+	MaxDeferTimeout         time.Duration
+}
+
+// Settings are the node's options, as /config reads and changes them.
+type Settings interface {
+	// Lookup returns the value in force of the option that has this TOML key.
+	Lookup(key string) (value any, ok bool)
+	SetLogLevel(logging.Level)
+	SetLookupds(addresses []string) error
+	SetDraining(bool)
+}
+
+type server struct{ Config }
+
+// New returns the router for the HTTP and HTTPS ports.
+func New(cfg Config) (*httpapi.Router, error) {
+	router, err := httpapi.NewRouter(cfg.Log, cfg.TrustedOrigins)
+	if err != nil {
+		return nil, err
+	}
+	s := &server{cfg}
+	add := func(who access, routes ...httpapi.Route) {
+		for _, route := range routes {
+			route.Handler = s.guard(who, route.Handler)
+			router.Add(route)
+		}
+	}
+	add(anyone,
+		get("/ping", s.ping),
+		get("/info", s.info),
+		get("/stats", withQuery(s.stats)),
+		monitor.MetricsRoute(cfg.Log, cfg.Metrics...),
+	)
+	add(publisher,
+		httpapi.Route{Method: http.MethodPost, Path: "/pub", Handler: s.pub, Quiet: true},
+		httpapi.Route{Method: http.MethodPost, Path: "/mpub", Handler: s.mpub, Quiet: true},
+	)
+	add(topicAdmin, post("/topic/create", withQuery(s.createTopic)))
+	add(topicAdmin, s.topics().routes()...)
+	add(channelAdmin, post("/channel/create", withQuery(s.createChannel)))
+	add(channelAdmin, s.channels().routes()...)
+	add(channelAdmin,
+		post("/channel/message/delete", explained(s.onMessage((*broker.Channel).DeleteMessage))),
+		post("/channel/message/retry", explained(s.onMessage((*broker.Channel).RetryMessage))),
+		post("/channel/dead/retry", explained(s.onDead((*broker.Channel).RetryDead))),
+		post("/channel/dead/empty", explained(s.onDead((*broker.Channel).EmptyDead))),
+	)
+	add(nodeAdmin,
+		get("/config/:key", s.getOption),
+		put("/config/:key", s.putOption),
+		put("/debug/setblockrate", setBlockRate),
+		post("/debug/freememory", freeMemory),
+	)
+	add(nodeAdmin, monitor.PprofRoutes("/debug/pprof/")...)
+	return router, nil
+}
+
+func get(path string, h httpapi.Handler) httpapi.Route {
+	return httpapi.Route{Method: http.MethodGet, Path: path, Handler: h}
+}
+
+func post(path string, h httpapi.Handler) httpapi.Route {
+	return httpapi.Route{Method: http.MethodPost, Path: path, Handler: h}
+}
+
+func put(path string, h httpapi.Handler) httpapi.Route {
+	return httpapi.Route{Method: http.MethodPut, Path: path, Handler: h}
+}
+
+// RequireTLS returns the handler for a plain port that only points to the HTTPS
+// port, which is 0 if there is none.
+func RequireTLS(httpsPort int) http.Handler {
+	body := fmt.Appendf(nil, `{"message": "TLS_REQUIRED", "https_port": %d}`, httpsPort)
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		httpapi.RawJSON(w, http.StatusForbidden, body)
+	})
+}
