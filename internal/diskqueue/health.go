@@ -52,7 +52,9 @@ func (s *Store) Probe() {
 	err := s.fillReserve()
 	if err == nil {
 		err = vfs.WriteFile(s.cfg.FS, s.path(probeName), noise(s.cfg.ReserveBytes/2))
-		s.cfg.FS.Remove(s.path(probeName))
+	}
+	if err == nil {
+		err = s.cfg.FS.Remove(s.path(probeName))
 	}
 	switch {
 	case err == nil:

@@ -100,7 +100,7 @@ func (b *Broker) Close() error {
 
 	journalErr := b.checkpoint()
 	var group errgroup.Group
-	group.SetLimit(2 * b.env.syncWorkers)
+	group.SetLimit(2*b.env.syncWorkers + 1)
 	for _, t := range b.topics() {
 		group.Go(t.close)
 	}

@@ -116,7 +116,7 @@ func (ch *Channel) receive(p parcel) {
 	}
 	for s := range p.spans.Within(max(p.lo, ch.lentEnd), p.hi) {
 		n := min(s.Len(), room)
-		if s.Value != 0 && !lost {
+		if s.Value != 0 && s.Value*millisecond > b.now() && !lost {
 			n = s.Len()
 			ch.postpone(s.Lo, s.Hi, 0, s.Value)
 		} else {
