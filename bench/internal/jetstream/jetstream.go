@@ -118,7 +118,7 @@ func (s *Stream) consume(c *conn, name string, deliveries *load.Progress) error 
 			return err
 		}
 		if left == 0 {
-			return payload.Audit(tally)
+			return tally.Audit()
 		}
 		got := 0
 		for ; got == 0 || c.r.Buffered() > 0 && got < min(left, maxAckPending/8); got++ {

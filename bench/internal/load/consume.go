@@ -20,6 +20,7 @@ type subscription struct {
 	topic, channel string
 	slow           bool
 	tally          *payload.Tally
+	finished       []uint32 // in one read
 }
 
 func (r *run) connectConsumers(ctx context.Context) ([]worker, error) {
@@ -34,13 +35,12 @@ func (r *run) connectConsumers(ctx context.Context) ([]worker, error) {
 	}
 
 	var workers []worker
-	r.tallies = make([][]*payload.Tally, r.Topics*r.Channels)
-	for i := range r.tallies {
+	for i := range r.Topics * r.Channels {
 		topic := i / r.Channels
+		tally := payload.NewTally(uint32(topic*r.perTopic()), r.perTopic())
+		r.tallies = append(r.tallies, tally)
 		for consumer := range perChannel {
-			tally := payload.NewTally(uint32(topic*r.perTopic()), r.perTopic())
-			r.tallies[i] = append(r.tallies[i], tally)
-			w, err := connect(ctx, subscription{r.topics[topic], Channel(i % r.Channels), consumer == r.Consumers, tally})
+			w, err := connect(ctx, &subscription{topic: r.topics[topic], channel: Channel(i % r.Channels), slow: consumer == r.Consumers, tally: tally})
 			if err != nil {
 				return nil, err
 			}
@@ -50,7 +50,7 @@ func (r *run) connectConsumers(ctx context.Context) ([]worker, error) {
 	return workers, nil
 }
 
-func (r *run) connectRawConsumer(ctx context.Context, s subscription) (worker, error) {
+func (r *run) connectRawConsumer(ctx context.Context, s *subscription) (worker, error) {
 	c, err := wire.Dial(ctx, r.to.TCP, r.to.Options)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (r *run) connectRawConsumer(ctx context.Context, s subscription) (worker, e
 }
 
 // answerNext checks and answers the messages that one read brings.
-func (r *run) answerNext(c *wire.Conn, s subscription) error {
+func (r *run) answerNext(c *wire.Conn, s *subscription) error {
 	messages, err := c.Receive()
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (r *run) answerNext(c *wire.Conn, s subscription) error {
 		rand.Shuffle(len(messages), func(i, j int) { messages[i], messages[j] = messages[j], messages[i] })
 	}
 
-	requeued := 0
+	s.finished = s.finished[:0]
 	for _, m := range messages {
 		n, err := r.bodies.Verify(m.Body())
 		if err != nil {
@@ -97,13 +97,13 @@ func (r *run) answerNext(c *wire.Conn, s subscription) error {
 		}
 		if first && chosen(n, r.Requeued) {
 			c.Requeue(m, r.Delay)
-			requeued++
 			continue
 		}
-		if err := s.tally.Mark(n); err != nil {
-			return err
-		}
 		c.Finish(m)
+		s.finished = append(s.finished, n)
+	}
+	if err := s.tally.Mark(s.finished...); err != nil {
+		return err
 	}
 
 	if s.slow {
@@ -112,6 +112,6 @@ func (r *run) answerNext(c *wire.Conn, s subscription) error {
 	if err := c.Flush(); err != nil {
 		return err
 	}
-	r.answered(len(messages)-requeued, requeued)
+	r.answered(len(s.finished), len(messages)-len(s.finished))
 	return nil
 }

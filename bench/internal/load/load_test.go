@@ -78,7 +78,7 @@ func TestBatchesCoverEachTopicsNumbersOnce(t *testing.T) {
 		}
 	}
 	for _, tally := range tallies {
-		if err := payload.Audit(tally); err != nil {
+		if err := tally.Audit(); err != nil {
 			t.Error(err)
 		}
 	}

@@ -52,7 +52,7 @@ type run struct {
 
 	start     time.Time
 	latencies []time.Duration
-	tallies   [][]*payload.Tally // by channel, then consumer
+	tallies   []*payload.Tally   // one for each channel
 	delivered context.CancelFunc // ends the consumers
 
 	claimed  atomic.Int64 // batches that publishers have taken
@@ -132,8 +132,8 @@ func (r *run) watch(ctx context.Context) error {
 }
 
 func (r *run) audit() error {
-	for i, tallies := range r.tallies {
-		if err := payload.Audit(tallies...); err != nil {
+	for i, tally := range r.tallies {
+		if err := tally.Audit(); err != nil {
 			return fmt.Errorf("%s/%s: %w", Topic(i/r.Channels), Channel(i%r.Channels), err)
 		}
 	}

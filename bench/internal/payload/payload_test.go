@@ -2,6 +2,7 @@ package payload
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"strings"
 	"testing"
@@ -37,36 +38,20 @@ func TestAnyDamageIsFound(t *testing.T) {
 	}
 }
 
-func TestTalliesFindLossRepeatsAndStrays(t *testing.T) {
-	for want, receivers := range map[string][][]uint32{
-		"":                            {{10, 12}, {11}},
-		"1 never arrived and 0":       {{10}, {12}},
-		"0 never arrived and 1":       {{10, 11}, {11, 12}},
-		"1 never arrived and 1":       {{10, 11}, {11}},
-		"message 11 arrived twice":    {{10, 11, 11, 12}},
-		"message 9 was not published": {{9}},
-		"message 13 was not":          {{13}},
+func TestATallyFindsLossRepeatsAndStrays(t *testing.T) {
+	for want, arrived := range map[string][]uint32{
+		"":                              {10, 12, 11},
+		"1 of 3 messages never arrived": {10, 12},
+		"message 11 arrived twice":      {10, 11, 11, 12},
+		"message 9 was not published":   {9, 10, 11, 12},
+		"message 13 was not published":  {10, 11, 12, 13},
 	} {
-		err := audit(receivers)
-		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%v: got %v, want %q", receivers, err, want)
-		}
-	}
-}
-
-// audit has each receiver mark its numbers, when 10, 11 and 12 were published.
-func audit(receivers [][]uint32) error {
-	var tallies []*Tally
-	for _, numbers := range receivers {
 		tally := NewTally(10, 3)
-		for _, n := range numbers {
-			if err := tally.Mark(n); err != nil {
-				return err
-			}
+		err := errors.Join(tally.Mark(arrived...), tally.Audit())
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: got %v, want %q", arrived, err, want)
 		}
-		tallies = append(tallies, tally)
 	}
-	return Audit(tallies...)
 }
 
 func BenchmarkAppendAndVerify(b *testing.B) {

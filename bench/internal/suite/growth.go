@@ -16,20 +16,19 @@ func growth(c Config) []scenario {
 	tenfold := func(size int, at func(size int) func(*trial) error, rows ...report.Row) scenario {
 		return measured(at(10*size), rows...).against(&control{name: "A tenth the size", run: at(size), onCandidate: true})
 	}
-	const traffic = 2_000_000
 	return []scenario{
 		tenfold(1_000_000, func(n int) func(*trial) error { return batches(n).backlog },
 			rate("backlog-pub", "Filling a backlog of 10 million", linear),
 			rate("backlog-sub", "Draining it", linear)),
 		tenfold(500, creation,
 			report.Row{Name: "create", Title: "Creating 5,000 topics, a channel each", Unit: requestsPerSecond, Goal: linear}),
-		tenfold(200, func(n int) func(*trial) error { return busyTopics(traffic/2, n).exchange },
+		tenfold(200, func(n int) func(*trial) error { return busyTopics(1000*n, n).exchange },
 			rate("topics", "2,000 busy topics", linear)),
 		tenfold(100, func(n int) func(*trial) error {
-			return workload{Flow: load.Flow{Messages: 2 * traffic / n, Channels: n, Batch: 200, RDY: 200}}.exchange
+			return workload{Flow: load.Flow{Messages: 10_000, Channels: n, Batch: 200, RDY: 200}}.exchange
 		}, rate("channels", "Fan-out to 1,000 channels (deliveries)", linear)),
 		tenfold(500, func(n int) func(*trial) error {
-			return batches(traffic / 2).with(func(w *workload) { w.Consumers, w.RDY = n, 20 }).consume
+			return batches(400 * n).with(func(w *workload) { w.Consumers, w.RDY = n, 20 }).consume
 		}, rate("connections", "5,000 workers with RDY 20 on one channel", linear)),
 		tenfold(200_000, func(n int) func(*trial) error {
 			return c.requeued(n, time.Microsecond).with(func(w *workload) { w.flags = nil }).consume

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"nsq/bench/internal/report"
+	"nsq/internal/proctest"
 )
 
 func everything() Config {
@@ -71,5 +72,25 @@ func TestSidesTakeTurnsUntilOneFailsAndLeaveNothing(t *testing.T) {
 	}
 	if left, err := os.ReadDir(c.Data); len(left) > 0 || err != nil {
 		t.Errorf("left %v, %v", left, err)
+	}
+}
+
+func TestMain(m *testing.M) { proctest.Main(m) }
+
+// One tiny row for each kind of client and each way of running a workload.
+func TestRowsRunOnOurNSQD(t *testing.T) {
+	c := everything()
+	c.Candidate, c.Data, c.Rounds, c.Scale = proctest.Build(t, "nsqd"), t.TempDir(), 1, 0.002
+	c.Rows = regexp.MustCompile(`^(core/(memory-.ub|http-mpub|latency)|` +
+		`features/(deflate|https|go-nsq-tls-snappy|connect-auth|dpub-10k|req-10k)|daemons/(stats-json-50|start-10MB))$`)
+	measured := 0
+	for r := range c.Run(t.Context()) {
+		measured++
+		if r.Failure != "" || len(r.Candidate) != 1 || r.Candidate[0].Value <= 0 {
+			t.Errorf("%s gave %+v %s", r.Name, r.Candidate, r.Failure)
+		}
+	}
+	if measured != 12 {
+		t.Errorf("measured %d rows, want 12", measured)
 	}
 }

@@ -197,10 +197,10 @@ func (w workload) nsqStat(t *trial) error {
 // A sink checks the bodies that a tool puts out.
 type sink struct {
 	bodies *payload.Bodies
+	tally  *payload.Tally
 
-	mu    sync.Mutex // guards the fields below
-	tally *payload.Tally
-	fault error // the first
+	failing sync.Once
+	fault   error // the first
 }
 
 func newSink(f load.Flow) *sink {
@@ -209,13 +209,11 @@ func newSink(f load.Flow) *sink {
 
 func (s *sink) take(body []byte) {
 	n, err := s.bodies.Verify(body)
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if err == nil {
 		err = s.tally.Mark(n)
 	}
-	if s.fault == nil {
-		s.fault = err
+	if err != nil {
+		s.failing.Do(func() { s.fault = err })
 	}
 }
 
@@ -244,7 +242,6 @@ func (s *sink) takeFile(path string, compressed bool) error {
 }
 
 func (s *sink) audit() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return errors.Join(s.fault, payload.Audit(s.tally))
+	s.failing.Do(func() {}) // no fault is written after this
+	return errors.Join(s.fault, s.tally.Audit())
 }

@@ -32,7 +32,7 @@ type Conn struct {
 	buf        []byte
 	start, end int // buf[start:end] is read and not yet parsed
 
-	messages []Message
+	messages []protocol.Message
 	answers  []byte // FINs and REQs that Flush will send
 }
 
@@ -87,14 +87,14 @@ func (c *Conn) Call(command []byte) ([]byte, error) {
 func (c *Conn) Replies() (int, error) {
 	n := 0
 	for n == 0 || c.hasFrame() {
-		kind, data, err := c.frame()
+		f, err := c.next()
 		switch {
 		case err != nil:
 			return n, err
-		case kind == protocol.FrameResponse && string(data) == protocol.OK:
+		case f.says(protocol.OK):
 			n++
-		case !isHeartbeat(kind, data):
-			return n, fmt.Errorf("got %.40q in place of OK", data)
+		case !f.says(protocol.Heartbeat):
+			return n, fmt.Errorf("got %.40q in place of OK", f.data())
 		}
 	}
 	return n, nil
@@ -102,39 +102,46 @@ func (c *Conn) Replies() (int, error) {
 
 func (c *Conn) reply() ([]byte, error) {
 	for {
-		if kind, data, err := c.frame(); !isHeartbeat(kind, data) {
-			return data, err
+		f, err := c.next()
+		if err != nil {
+			return nil, err
+		}
+		if !f.says(protocol.Heartbeat) {
+			return f.data(), nil
 		}
 	}
 }
 
-func isHeartbeat(kind protocol.FrameType, data []byte) bool {
-	return kind == protocol.FrameResponse && string(data) == protocol.Heartbeat
+// A frame is a whole one, in the connection's buffer.
+type frame []byte
+
+func (f frame) kind() protocol.FrameType { return protocol.FrameType(binary.BigEndian.Uint32(f[4:])) }
+
+func (f frame) data() []byte { return f[protocol.FrameHeaderSize:] }
+
+func (f frame) says(response string) bool {
+	return f.kind() == protocol.FrameResponse && string(f.data()) == response
 }
 
-// frame returns the next frame. It answers a heartbeat, and turns an error
-// frame into an error. Earlier frames stay valid as long as hasFrame was true.
-func (c *Conn) frame() (protocol.FrameType, []byte, error) {
+// next returns the next frame. It answers a heartbeat, and turns an error frame
+// into an error. Earlier frames stay valid as long as hasFrame was true.
+func (c *Conn) next() (frame, error) {
 	for !c.hasFrame() {
 		if err := c.fill(); err != nil {
-			return 0, nil, err
+			return nil, err
 		}
 	}
-	frame := c.buf[c.start : c.start+c.frameSize()]
-	c.start += len(frame)
-	if len(frame) < protocol.FrameHeaderSize {
-		return 0, nil, fmt.Errorf("nsqd sent a frame of %d bytes", len(frame))
-	}
-	kind, data := protocol.FrameType(binary.BigEndian.Uint32(frame[4:])), frame[protocol.FrameHeaderSize:]
+	f := frame(c.buf[c.start : c.start+c.frameSize()])
+	c.start += len(f)
 	switch {
-	case kind == protocol.FrameError:
-		return 0, nil, fmt.Errorf("nsqd answered %s", data)
-	case isHeartbeat(kind, data):
-		if err := c.Send([]byte("NOP\n")); err != nil {
-			return 0, nil, err
-		}
+	case len(f) < protocol.FrameHeaderSize:
+		return nil, fmt.Errorf("nsqd sent a frame of %d bytes", len(f))
+	case f.kind() == protocol.FrameError:
+		return nil, fmt.Errorf("nsqd answered %s", f.data())
+	case f.says(protocol.Heartbeat):
+		return f, c.Send([]byte("NOP\n"))
 	}
-	return kind, data, nil
+	return f, nil
 }
 
 // frameSize is how many bytes must be buffered to get further.

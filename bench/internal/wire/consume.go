@@ -1,29 +1,11 @@
 package wire
 
 import (
-	"encoding/binary"
 	"fmt"
 	"time"
 
 	"nsq/internal/protocol"
 )
-
-// Offsets in a message.
-const (
-	attemptsOffset = 8
-	idOffset       = 10
-	bodyOffset     = 26
-)
-
-// A Message points into its connection's buffer, and is valid until the next
-// Receive.
-type Message []byte
-
-// Attempts is 1 on the first delivery.
-func (m Message) Attempts() int { return int(binary.BigEndian.Uint16(m[attemptsOffset:])) }
-
-// Body is what was published.
-func (m Message) Body() []byte { return m[bodyOffset:] }
 
 // Subscribe joins a channel. Nothing is delivered before Ready.
 func (c *Conn) Subscribe(topic, channel string) error {
@@ -36,32 +18,36 @@ func (c *Conn) Ready(count int) error {
 	return c.Send(fmt.Appendf(nil, "RDY %d\n", count))
 }
 
-// Receive waits for a message, and returns all that came with it. It skips
-// replies.
-func (c *Conn) Receive() ([]Message, error) {
+// Receive waits for a message, and returns all that came with it. They point
+// into the connection's buffer until the next call. Replies are skipped.
+func (c *Conn) Receive() ([]protocol.Message, error) {
 	c.messages = c.messages[:0]
 	for len(c.messages) == 0 || c.hasFrame() {
-		kind, data, err := c.frame()
+		f, err := c.next()
 		switch {
 		case err != nil:
 			return nil, err
-		case kind == protocol.FrameMessage && len(data) > bodyOffset:
-			c.messages = append(c.messages, data)
-		case kind != protocol.FrameResponse:
-			return nil, fmt.Errorf("got %.40q in place of a message", data)
+		case f.kind() == protocol.FrameMessage && protocol.Message(f).Whole():
+			c.messages = append(c.messages, protocol.Message(f))
+		case f.kind() != protocol.FrameResponse:
+			return nil, fmt.Errorf("got %.40q in place of a message", f.data())
 		}
 	}
 	return c.messages, nil
 }
 
 // Finish queues a FIN for Flush.
-func (c *Conn) Finish(m Message) {
-	c.answers = append(append(append(c.answers, "FIN "...), m[idOffset:bodyOffset]...), '\n')
+func (c *Conn) Finish(m protocol.Message) {
+	c.answers = append(append(append(c.answers, "FIN "...), idText(m)...), '\n')
 }
 
 // Requeue queues a REQ for Flush.
-func (c *Conn) Requeue(m Message, delay time.Duration) {
-	c.answers = appendDelay(append(append(c.answers, "REQ "...), m[idOffset:bodyOffset]...), delay)
+func (c *Conn) Requeue(m protocol.Message, delay time.Duration) {
+	c.answers = appendDelay(append(append(c.answers, "REQ "...), idText(m)...), delay)
+}
+
+func idText(m protocol.Message) []byte {
+	return m[protocol.MessageHeaderSize-protocol.IDSize : protocol.MessageHeaderSize]
 }
 
 // Flush sends the queued FINs and REQs in one write.
