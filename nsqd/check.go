@@ -8,7 +8,6 @@ import (
 	"math"
 	"net"
 	"net/netip"
-	"os"
 	"time"
 
 	"nsq/internal/httpapi"
@@ -28,8 +27,8 @@ const (
 // they name, without locking, listening or changing a file. Like New, it turns
 // TLSRequired on if client certificates are demanded.
 func (o *Options) Check() error {
-	if _, err := os.Stat(o.dataPath()); err != nil {
-		return cannotStart(cannotLock(err))
+	if err := checkDirectory(o.dataPath()); err != nil {
+		return cannotStart(err)
 	}
 	_, err := o.load(slog.New(slog.DiscardHandler))
 	return cannotStart(err)

@@ -36,12 +36,8 @@ func (o *Options) dataPath() string { return cmp.Or(o.DataPath, ".") }
 
 // lockDirectory takes the lock that NSQ 1.3 takes, so each keeps the other out.
 func lockDirectory(path string) (io.Closer, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, cannotLock(err)
-	}
-	if !info.IsDir() {
-		return nil, cannotLock(fmt.Errorf("%s is not a directory", path))
+	if err := checkDirectory(path); err != nil {
+		return nil, err
 	}
 	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	if runtime.GOOS == "windows" || runtime.GOOS == "illumos" {
@@ -55,6 +51,17 @@ func lockDirectory(path string) (io.Closer, error) {
 		return nil, cannotLock(fmt.Errorf("%s is in use by another nsqd", path))
 	}
 	return lock, nil
+}
+
+func checkDirectory(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return cannotLock(err)
+	}
+	if !info.IsDir() {
+		return cannotLock(fmt.Errorf("%s is not a directory", path))
+	}
+	return nil
 }
 
 func cannotLock(err error) error { return fmt.Errorf("failed to lock data-path: %w", err) }
