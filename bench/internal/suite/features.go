@@ -85,7 +85,7 @@ func policies(Config) []scenario {
 	return []scenario{
 		measured(flow.with(limited).backlog,
 			rate("pub", "MPUBs of 200 into a backlog", cheap),
-			rate("sub", "Draining it", cheap)).against(without(flow.backlog)),
+			rate("sub", "Draining a backlog", cheap)).against(without(flow.backlog)),
 		measured(flow.with(limited).exchange,
 			rate("both", "Publishing and consuming at once", cheap)).against(without(flow.exchange)),
 		measured(roundTrips.with(limited).exchange,

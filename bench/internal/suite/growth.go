@@ -19,7 +19,7 @@ func growth(c Config) []scenario {
 	return []scenario{
 		tenfold(1_000_000, func(n int) func(*trial) error { return batches(n).backlog },
 			rate("backlog-pub", "Filling a backlog of 10 million", linear),
-			rate("backlog-sub", "Draining it", linear)),
+			rate("backlog-sub", "Draining a backlog of 10 million", linear)),
 		tenfold(500, creation,
 			report.Row{Name: "create", Title: "Creating 5,000 topics, a channel each", Unit: requestsPerSecond, Goal: linear}),
 		tenfold(200, func(n int) func(*trial) error { return busyTopics(1000*n, n).exchange },

@@ -40,10 +40,10 @@ func nats(c Config) []scenario {
 	return []scenario{
 		backlog(batches(1_000_000), jetstream.Settings{},
 			rate("pub", "Batches into a backlog", none),
-			rate("sub", "Draining it", none)),
+			rate("sub", "Draining a backlog", none)),
 		backlog(batches(500_000), jetstream.Settings{WriteFirst: true, AckEach: true},
 			rate("pub-written", "Batches into a backlog; JetStream writes before it acknowledges", none),
-			rate("sub-ack-each", "Draining it; JetStream gets an acknowledgement for each message", none)),
+			rate("sub-ack-each", "Draining a backlog; JetStream gets an acknowledgement for each message", none)),
 		exchange("both", "Publishing and consuming at once", batches(600_000)),
 		exchange("fanout", "Fan-out to 8 channels (deliveries)", batches(200_000).with(func(w *workload) { w.Channels, w.Consumers = 8, 1 })),
 		exchange("pipelined-pub", "Single publishes, 64 outstanding", workload{Flow: load.Flow{Messages: 200_000, Pipeline: 64}}),
