@@ -13,6 +13,21 @@ build:
 
 test:
 	$(GO) test $(RACE) ./...
+	$(GO) test -run Allocations ./nsqd/internal/tcp
+
+# The model test on many seeds. A failure prints the command that repeats it.
+SEED ?= 0
+SEEDS ?= 100000
+soak:
+	$(GO) test -timeout 0 ./nsqd/internal/broker -run TestModel -seed=$(SEED) -seeds=$(SEEDS)
+
+FUZZTIME ?= 10s
+fuzz:
+	@set -e; for package in $$($(GO) list ./...); do \
+		for target in $$($(GO) test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			$(GO) test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
 
 lint:
 	@unformatted=$$(gofmt -l $$($(GO) list -f '{{.Dir}}' ./...)); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
