@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -79,6 +80,7 @@ func (f *forwarder) accept(msgs []consume.Message) {
 	skipped := msgs[:0]
 	for _, m := range msgs {
 		if rand.Float64() < f.sample {
+			m.Body = bytes.Clone(m.Body) // alone, so that a slow request pins no other body
 			f.queue <- m
 		} else {
 			skipped = append(skipped, m)

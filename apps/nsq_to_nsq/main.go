@@ -80,6 +80,7 @@ func (c *copier) copy(msgs []consume.Message) {
 	if c.filter != nil {
 		msgs = c.sift(msgs)
 	}
+	msgs = consume.Keep(msgs)
 	now := time.Now()
 	if len(c.publishers) == 1 {
 		c.send(0, topic, msgs, now)

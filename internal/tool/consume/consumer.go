@@ -23,9 +23,10 @@ import (
 // stopTimeout is how long a stop waits for the messages in hand.
 const stopTimeout = 30 * time.Second
 
-// A Handler takes messages that arrived together on one connection, and owns
-// them from then on. Each must get exactly one Finish, Fail or Release, from
-// any goroutine. Calls for different connections run concurrently, and a
+// A Handler takes messages that arrived together on one connection. Each must
+// get exactly one Finish, Fail or Release, from any goroutine. The slice and
+// the bodies are only lent: what is to outlive the call needs a copy, such as
+// Keep makes. Calls for different connections run concurrently, and a
 // connection reads nothing while its call lasts.
 type Handler func(msgs []Message)
 

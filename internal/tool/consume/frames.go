@@ -1,7 +1,6 @@
 package consume
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -25,13 +24,16 @@ const (
 
 // A frameReader splits a stream into batches of whole frames.
 type frameReader struct {
-	r   io.Reader
-	buf []byte // read, and not yet returned
+	r    io.Reader
+	buf  []byte
+	lent int // how much of buf the last call returned
 }
 
 // next waits for a frame, and returns it together with all the others that
-// have arrived whole. The caller owns the bytes.
+// have arrived whole. They are valid until the next call.
 func (f *frameReader) next() (frames []byte, count int, err error) {
+	f.buf = f.buf[:copy(f.buf, f.buf[f.lent:])]
+	f.lent = 0
 	for count == 0 {
 		if len(f.buf) == cap(f.buf) {
 			f.buf = slices.Grow(f.buf, max(len(f.buf), idleReadSize))
@@ -48,8 +50,7 @@ func (f *frameReader) next() (frames []byte, count int, err error) {
 			return nil, 0, readErr
 		}
 	}
-	frames = bytes.Clone(frames)
-	f.buf = f.buf[:copy(f.buf, f.buf[len(frames):])]
+	f.lent = len(frames)
 	return frames, count, nil
 }
 

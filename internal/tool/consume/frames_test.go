@@ -31,7 +31,7 @@ func TestOneReadIsOneBatch(t *testing.T) {
 }
 
 // FuzzFrames checks that however a stream arrives, its frames are the ones that
-// go-nsq reads, and stay intact while later ones are read.
+// go-nsq reads.
 func FuzzFrames(f *testing.F) {
 	f.Add(append(messageFrame("a"), messageFrame(strings.Repeat("b", 3*idleReadSize))...), true)
 	f.Add(append(protocol.AppendFrame(nil, protocol.FrameResponse, protocol.OK), messageFrame("c")...), false)
@@ -48,7 +48,7 @@ func FuzzFrames(f *testing.F) {
 			if err != nil {
 				break
 			}
-			batches = append(batches, frames)
+			batches = append(batches, bytes.Clone(frames))
 		}
 
 		reference := bytes.NewReader(stream)

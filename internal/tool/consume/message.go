@@ -1,7 +1,9 @@
 package consume
 
 import (
+	"bytes"
 	"iter"
+	"slices"
 	"strconv"
 	"time"
 
@@ -31,6 +33,20 @@ func (m Message) Timeout() time.Duration { return m.from.timeout }
 func (m Message) LimitSource(n int) {
 	m.from.ceiling.Store(int64(n))
 	m.from.sendReady()
+}
+
+// Keep returns a copy of messages that outlives their Handler call.
+func Keep(msgs []Message) []Message {
+	bodies := make([][]byte, len(msgs))
+	for i, m := range msgs {
+		bodies[i] = m.Body
+	}
+	joined := bytes.Join(bodies, nil) // one allocation, not zeroed first
+	msgs = slices.Clone(msgs)
+	for i, body := range bodies {
+		msgs[i].Body, joined = joined[:len(body):len(body)], joined[len(body):]
+	}
+	return msgs
 }
 
 // Starved reports whether the connection of any of the messages can bring few

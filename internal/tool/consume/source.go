@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -147,12 +148,13 @@ func (s *source) end(cause error) {
 
 func (s *source) read(conn io.Reader) error {
 	reader := frameReader{r: conn}
+	var msgs []Message
 	for {
 		frames, count, err := reader.next()
 		if err != nil {
 			return err
 		}
-		msgs := make([]Message, 0, count)
+		msgs = slices.Grow(msgs[:0], count)
 		var closeWait bool
 		for len(frames) > 0 {
 			kind, data, rest := cutFrame(frames)
