@@ -139,3 +139,27 @@ func TestTailFindsATopicThatAppearsLater(t *testing.T) {
 	toolsWantExit(t, tail.Wait(), 0)
 	toolsWantSame(t, toolsLines(tail.Stdout()), []string{"late"})
 }
+
+func TestTailTakesTurnsAmongMoreNodesThanItsRDY(t *testing.T) {
+	t.Parallel()
+	flags := []string{"--topic=t", "-n=4", "--max-in-flight=1", "--consumer-opt=low_rdy_idle_timeout,1s", "--consumer-opt=rdy_redistribute_interval,50ms"}
+	bodies := toolsBodies(4)
+	for share := range slices.Chunk(bodies, 2) { // each node is known to one lookupd only
+		lookupd := toolsStartLookupd(t)
+		toolsStartNode(t, "--lookupd-tcp-address="+lookupd.Addr("TCP")).publish("t", share...)
+		toolsAwaitListed(t, lookupd, "t")
+		flags = append(flags, "--lookupd-http-address="+lookupd.Addr("HTTP"))
+	}
+	tail := proctest.Start(t, "nsq_tail", flags...)
+	toolsWantExit(t, tail.Wait(), 0)
+	toolsWantEach(t, toolsLines(tail.Stdout()), bodies)
+}
+
+func TestTailReportsARefusedSubscription(t *testing.T) {
+	t.Parallel()
+	node := toolsStartNode(t, "--max-channel-consumers=1")
+	node.consume("nsq_tail").WaitLog("subscribed")
+	second := node.consume("nsq_tail")
+	toolsWantExit(t, second.Wait(), 1)
+	second.WaitLog("cannot subscribe: .*E_SUB_FAILED")
+}
