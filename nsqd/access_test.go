@@ -61,10 +61,11 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		if route.Path == "/debug/pprof/profile" {
 			request += "&seconds=1"
 		}
-		for _, secret := range everyone {
-			api, want := n.As(secret), "FORBIDDEN"
+		fresh := nsqtest.NewAPI(t, n.HTTPAddr().String(), nil) // so that publishes take the short cut
+		for _, secret := range append(everyone, publisherSecret, "") {
+			api, want := fresh.As(secret), "FORBIDDEN"
 			if secret == "" {
-				api = n.API
+				api = fresh
 			}
 			if slices.Contains(permitted(route.Path), secret) {
 				want = ""
@@ -81,7 +82,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 			}
 		}
 		if route.Method != http.MethodGet {
-			if reply := n.As(adminSecret).With("Sec-Fetch-Site", "cross-site").Do(request, ""); !strings.Contains(reply.Detail, "--http-trusted-origin") {
+			if reply := fresh.As(adminSecret).With("Sec-Fetch-Site", "cross-site").Do(request, ""); !strings.Contains(reply.Detail, "--http-trusted-origin") {
 				t.Errorf("%s from another site: got %d %s", request, reply.Status, reply.Body)
 			}
 		}

@@ -93,6 +93,7 @@ func TestHTTPPublishErrors(t *testing.T) {
 		{"POST /mpub?topic=t&binary=1", nsqtest.MPUB(x(10), x(10), x(5)), 413, "BODY_TOO_BIG"},
 	}
 	checkRows(t, n.Do, rows)
+	checkRows(t, n.With("X-Unusual", "leaves the short cut").Do, rows)
 	checkRows(t, n.Chunked, rows)
 	if topic := n.Topic("t"); topic == nil || topic.Int("message_count") != 0 {
 		t.Errorf("refused publishes should create the topic and queue nothing: %v", topic)

@@ -12,6 +12,7 @@ import (
 	"nsq/internal/daemon"
 	"nsq/internal/httpapi"
 	"nsq/nsqd/internal/httpserver"
+	"nsq/nsqd/internal/httpserver/express"
 	"nsq/nsqd/internal/statsd"
 )
 
@@ -66,7 +67,7 @@ func (n *Node) serve(ctx context.Context) error {
 	if ln := n.listeners.http; ln != nil {
 		daemon.LogListening(log, "HTTP", ln)
 		group.Go(func() error {
-			return because("HTTP listener failed", httpapi.Serve(ctx, n.gate.guard(ln), n.plainHandler(), log))
+			return because("HTTP listener failed", express.Serve(ctx, n.gate.guard(ln), n.plainHandler(), log))
 		})
 	}
 	if ln := n.listeners.https; ln != nil {
