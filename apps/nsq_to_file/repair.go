@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -28,10 +29,18 @@ func repairAll(dir string, log *slog.Logger) error {
 			continue
 		}
 		// The directory may be /tmp, where anyone can plant a marker.
-		if info, err := entry.Info(); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || !ownedByUs(info) {
+		info, err := entry.Info()
+		if err != nil || !info.Mode().IsRegular() || !ownedByUs(info) {
 			continue
 		}
-		switch m, err := claimMarker(filepath.Join(dir, entry.Name())); {
+		path := filepath.Join(dir, entry.Name())
+		if info.Size() == 0 { // being made or removed, unless a crash came just then
+			if time.Since(info.ModTime()) > time.Hour {
+				os.Remove(path)
+			}
+			continue
+		}
+		switch m, err := claimMarker(path); {
 		case errors.Is(err, fs.ErrNotExist): // its writer has just closed the file
 		case err != nil:
 			log.Warn("ignoring an unreadable marker", "marker", entry.Name(), "err", err)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // crash appends torn to the file, and drops its locks as a dying process would.
@@ -99,6 +100,15 @@ func TestRepairRemovesAFileWithNothingWhole(t *testing.T) {
 	crash(t, openAndWrite(t, o), "torn")
 	must(t, repairAll(o.workDir, noLog))
 	wantFiles(t, root, nil)
+}
+
+func TestEmptyMarkerIsRemovedOnlyWhenOld(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	writeFiles(t, dir, map[string]string{".nsq_to_file.1.open": "", ".nsq_to_file.2.open": ""})
+	must(t, os.Chtimes(filepath.Join(dir, ".nsq_to_file.1.open"), time.Time{}, time.Now().Add(-2*time.Hour)))
+	must(t, repairAll(dir, noLog))
+	wantFiles(t, dir, map[string]string{".nsq_to_file.2.open": ""})
 }
 
 func TestWholeMembersAtEveryCut(t *testing.T) {

@@ -129,6 +129,7 @@ func TestToHTTPStopCompletesRequests(t *testing.T) {
 		_, stats := toolsRequest(t, "GET", node.http, "/stats?format=json", "")
 		return strings.Contains(stats, `"state":4`)
 	})
+	tool.Signal(syscall.SIGTERM) // as timeout(1) does
 	close(proceed)
 	toolsWantExit(t, tool.Wait(), 0)
 	node.awaitFinished(1)

@@ -62,8 +62,7 @@ func New(name, summary, example string) *Command {
 }
 
 // Main parses args, calls run and returns the exit code. An error becomes one
-// line on stderr. The first stop signal ends run's context, and a second one
-// kills the process.
+// line on stderr. A stop signal ends run's context.
 func (c *Command) Main(args []string, run func(context.Context) error) int {
 	switch err := c.parse(args); {
 	case errors.Is(err, flag.ErrHelp):
@@ -82,9 +81,8 @@ func (c *Command) Main(args []string, run func(context.Context) error) int {
 		c.Reportf("ignoring %q and everything after it: only flags are accepted", c.Arg(0))
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), c.StopSignals...)
-	defer stop()
-	context.AfterFunc(ctx, stop)
+	// The signals stay caught until the exit: timeout(1) and others send two.
+	ctx, _ := signal.NotifyContext(context.Background(), c.StopSignals...)
 	log := logging.New(c.stderr, logging.Text, c.LogPrefix, c.LogLevel)
 	c.Log = log.Logger
 	err := run(ctx)
