@@ -19,12 +19,12 @@ func TestMetrics(t *testing.T) {
 	t.Parallel()
 	expiry := time.Now().Add(time.Hour).Truncate(time.Second)
 	n := busyNode(t, tlsFlags(certtest.NewCA(t).IssueUntil("nsqd", expiry), "--e2e-processing-latency-percentile=0.5,0.5")...)
-	text := n.Must("GET /metrics", "")
+	text := n.With("Accept", "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited").Must("GET /metrics", "")
 
 	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("promlint: %v %v", err, problems)
 	}
-	const channel = `{channel="c",topic="t"} `
+	const channel = `{topic="t",channel="c"} `
 	for _, line := range []string{
 		"nsq_healthy 1\n",
 		"nsq_draining 0\n",
@@ -45,14 +45,14 @@ func TestMetrics(t *testing.T) {
 		"nsq_channel_finished_total" + channel + "1\n",
 		"nsq_channel_requeued_total" + channel + "1\n",
 		"nsq_channel_global_deliveries_total" + channel + "3\n",
-		`nsq_channel_e2e_processing_latency_seconds{channel="c",percentile="0.5",topic="t"} `,
+		`nsq_channel_e2e_processing_latency_seconds{topic="t",channel="c",percentile="0.5"} `,
 	} {
 		if !strings.Contains(text, "\n"+line) {
 			t.Errorf("missing %q", line)
 		}
 	}
-	if strings.Contains(n.log.String(), "metrics are incomplete") {
-		t.Error("the scrape had errors")
+	if strings.Contains(n.log.String(), "metrics are incomplete") || strings.Count(text, `percentile="0.5"`) != 2 {
+		t.Error("the scrape had errors, or repeats a series")
 	}
 
 	manual, err := os.ReadFile("../docs/operating.md")

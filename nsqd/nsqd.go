@@ -152,14 +152,15 @@ func (n *Node) tcpConfig() tcp.Config {
 
 func (n *Node) httpConfig(started time.Time, syncs prometheus.Collector) httpserver.Config {
 	o := &n.opts
-	process := metrics.Process{
+	figures := metrics.Node{
+		Broker:         n.broker,
 		MaxConnections: n.gate.limit,
 		Connections:    n.gate.open.Load,
 		Refused:        n.gate.refused.Load,
 		Lookupds:       n.announcer.Connected,
 	}
 	if n.certs != nil {
-		process.CertificateExpiry = n.certs.NotAfter
+		figures.CertificateExpiry = n.certs.NotAfter
 	}
 	return httpserver.Config{
 		Log:             n.log.Logger,
@@ -167,7 +168,7 @@ func (n *Node) httpConfig(started time.Time, syncs prometheus.Collector) httpser
 		TCP:             n.tcp,
 		Auth:            n.auth,
 		Settings:        settings{n},
-		Metrics:         []prometheus.Collector{metrics.NewCollector(n.broker), process, syncs},
+		Metrics:         []prometheus.Collector{figures, syncs},
 		Started:         started,
 		TrustedOrigins:  o.HTTPTrustedOrigins,
 		MaxMsgSize:      wireLimit(o.MaxMsgSize),

@@ -62,7 +62,7 @@ func New(cfg Config) (*httpapi.Router, error) {
 		get("/ping", s.ping),
 		get("/info", s.info),
 		get("/stats", withQuery(s.stats)),
-		monitor.MetricsRoute(cfg.Log, cfg.Metrics...),
+		s.metricsRoute(),
 	)
 	add(publisher,
 		httpapi.Route{Method: http.MethodPost, Path: "/pub", Handler: s.pub, Quiet: true},

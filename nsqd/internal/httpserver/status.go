@@ -8,7 +8,9 @@ import (
 
 	"nsq/internal/bufpool"
 	"nsq/internal/httpapi"
+	"nsq/internal/httpapi/monitor"
 	"nsq/nsqd/internal/broker"
+	"nsq/nsqd/internal/metrics"
 	"nsq/nsqd/internal/stats"
 )
 
@@ -45,6 +47,23 @@ func (s *server) health() (text string, status int) {
 func (s *server) ping(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) error {
 	text, status := s.health()
 	return httpapi.Plain(w, status, text)
+}
+
+// metricsRoute serves the registry's metrics and then those of the queues, so it
+// holds the registry to plain text.
+func (s *server) metricsRoute() httpapi.Route {
+	route := monitor.MetricsRoute(s.Log, s.Metrics...)
+	registry := route.Handler
+	route.Handler = func(w http.ResponseWriter, r *http.Request, params httprouter.Params) error {
+		plain := *r
+		plain.Header = nil
+		if err := registry(w, &plain, params); err != nil {
+			return err
+		}
+		metrics.WriteQueues(w, s.Broker.Stats(broker.Filter{})) // fails only if the client is gone
+		return nil
+	}
+	return route
 }
 
 func (s *server) stats(c call) error {

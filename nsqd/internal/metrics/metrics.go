@@ -1,15 +1,15 @@
-// Package metrics presents a broker's figures to Prometheus. It keeps no counts
-// of its own: every scrape reads what /stats reads.
+// Package metrics presents a node's figures to Prometheus. It keeps no counts of
+// its own: every scrape reads what /stats reads.
+//
+// The node's own metrics go through client_golang. Those of topics and channels
+// are appended as text, because a registry allocates, checks and sorts every
+// series, and 5,000 channels have 80,000 of them.
 package metrics
 
 import (
-	"slices"
-	"strconv"
-	"time"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
-
-	"nsq/nsqd/internal/broker"
 )
 
 // NewSyncDuration returns the histogram to feed from broker.Config.ObserveSync.
@@ -21,39 +21,17 @@ func NewSyncDuration() prometheus.Histogram {
 	})
 }
 
-// NewCollector returns the metrics of b, its topics and its channels.
-func NewCollector(b *broker.Broker) prometheus.Collector { return collector{b} }
-
-type collector struct{ broker *broker.Broker }
-
-func (collector) Describe(descs chan<- *prometheus.Desc) {
-	nodeFigures.describe(descs)
-	topicFigures.describe(descs)
-	channelFigures.describe(descs)
-	descs <- topicLatency
-	descs <- channelLatency
+// A figure is one metric of a T.
+type figure[T any] struct {
+	name, help string
+	value      func(*T) float64
 }
 
-func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	nodeFigures.collect(metrics, &node{c.broker.NodeStats(), c.broker.Health() == nil, c.broker.Draining()})
-	for _, t := range c.broker.Stats(broker.Filter{}) {
-		topicFigures.collect(metrics, &t, t.Name)
-		collectLatency(metrics, topicLatency, t.Latency, t.Name)
-		for _, ch := range t.Channels {
-			channelFigures.collect(metrics, &ch, t.Name, ch.Name)
-			collectLatency(metrics, channelLatency, ch.Latency, t.Name, ch.Name)
-		}
-	}
-}
+func isCounter(name string) bool { return strings.HasSuffix(name, "_total") }
 
-// collectLatency reports gauges, because a summary's count and sum must cover
-// the life of the process and the broker's cover a window.
-func collectLatency(metrics chan<- prometheus.Metric, desc *prometheus.Desc, l broker.Latency, labels ...string) {
-	for i, q := range l.Quantiles {
-		if slices.ContainsFunc(l.Quantiles[:i], func(earlier broker.Quantile) bool { return earlier.Quantile == q.Quantile }) {
-			continue // a repeated series would spoil the scrape
-		}
-		percentile := strconv.FormatFloat(q.Quantile, 'g', -1, 64)
-		metrics <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, q.Value/float64(time.Second), append(labels, percentile)...)
+func oneIf(b bool) float64 {
+	if b {
+		return 1
 	}
+	return 0
 }

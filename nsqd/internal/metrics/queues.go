@@ -1,9 +1,12 @@
 package metrics
 
 import (
-	"strings"
-
-	"github.com/prometheus/client_golang/prometheus"
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
 
 	"nsq/nsqd/internal/broker"
 )
@@ -11,23 +14,9 @@ import (
 type (
 	topic   = broker.TopicStats
 	channel = broker.ChannelStats
-	node    struct {
-		broker.NodeStats
-		healthy, draining bool
-	}
 )
 
-var nodeFigures = newTable(nil, []figure[node]{
-	{"nsq_healthy", "1 unless writing to the disk fails.", func(n *node) float64 { return oneIf(n.healthy) }},
-	{"nsq_draining", "1 while the node drains.", func(n *node) float64 { return oneIf(n.draining) }},
-	{"nsq_disk_bytes", "Stored data, as --max-disk-bytes counts it.", func(n *node) float64 { return float64(n.DiskBytes) }},
-	{"nsq_memory_bytes", "Message bytes in memory, as --max-mem-bytes counts them.", func(n *node) float64 { return float64(n.MemBytes) }},
-	{"nsq_damaged_bytes_total", "Stored bytes that were found damaged.", func(n *node) float64 { return float64(n.DamagedBytes) }},
-	{"nsq_late_syncs_total", "Timed syncs that missed --sync-timeout.", func(n *node) float64 { return float64(n.LateSyncs) }},
-	{"nsq_sync_lag_seconds", "How far the timed syncs are behind.", func(n *node) float64 { return n.SyncLag.Seconds() }},
-})
-
-var topicFigures = newTable([]string{"topic"}, []figure[topic]{
+var topicFigures = []figure[topic]{
 	{"nsq_topic_depth", "Messages not yet handed to channels.", func(t *topic) float64 { return float64(t.Depth) }},
 	{"nsq_topic_backend_depth", "The part of the depth beyond --mem-queue-size.", func(t *topic) float64 { return float64(t.BackendDepth) }},
 	{"nsq_topic_paused", "1 while the topic is paused.", func(t *topic) float64 { return oneIf(t.Paused) }},
@@ -36,9 +25,9 @@ var topicFigures = newTable([]string{"topic"}, []figure[topic]{
 	{"nsq_topic_message_bytes_total", "Body bytes accepted.", func(t *topic) float64 { return float64(t.MessageBytes) }},
 	{"nsq_topic_dropped_total", "Messages dropped by a policy or by an ephemeral topic.", func(t *topic) float64 { return float64(t.DroppedCount) }},
 	{"nsq_topic_damaged_bytes_total", "Bytes of the topic's files that were found damaged.", func(t *topic) float64 { return float64(t.DamagedBytes) }},
-})
+}
 
-var channelFigures = newTable([]string{"topic", "channel"}, []figure[channel]{
+var channelFigures = []figure[channel]{
 	{"nsq_channel_depth", "Messages waiting; those in flight, deferred or dead are not among them.", func(c *channel) float64 { return float64(c.Depth) }},
 	{"nsq_channel_backend_depth", "The part of the depth beyond --mem-queue-size.", func(c *channel) float64 { return float64(c.BackendDepth) }},
 	{"nsq_channel_in_flight", "Messages sent and not yet answered.", func(c *channel) float64 { return float64(c.InFlightCount) }},
@@ -55,55 +44,77 @@ var channelFigures = newTable([]string{"topic", "channel"}, []figure[channel]{
 	{"nsq_channel_zone_local_deliveries_total", "Deliveries to consumers in this node's zone.", func(c *channel) float64 { return float64(c.ZoneLocalCount) }},
 	{"nsq_channel_region_local_deliveries_total", "Deliveries to other consumers in this node's region.", func(c *channel) float64 { return float64(c.RegionLocalCount) }},
 	{"nsq_channel_global_deliveries_total", "All other deliveries.", func(c *channel) float64 { return float64(c.GlobalCount) }},
-})
-
-const latencyHelp = "Time from publish to FIN, over --e2e-processing-latency-window-time."
-
-var (
-	topicLatency   = prometheus.NewDesc("nsq_topic_e2e_processing_latency_seconds", latencyHelp, []string{"topic", "percentile"}, nil)
-	channelLatency = prometheus.NewDesc("nsq_channel_e2e_processing_latency_seconds", latencyHelp, []string{"topic", "channel", "percentile"}, nil)
-)
-
-// A figure is one metric of a T: a counter if its name ends in _total, and
-// otherwise a gauge.
-type figure[T any] struct {
-	name, help string
-	value      func(*T) float64
 }
 
-// A table is the figures that share a set of labels.
-type table[T any] struct {
-	figures []figure[T]
-	descs   []*prometheus.Desc
+// A queue is a topic or a channel, with its labels as they are written.
+type queue[T any] struct {
+	labels  string
+	stats   *T
+	latency []broker.Quantile
 }
 
-func newTable[T any](labels []string, figures []figure[T]) table[T] {
-	t := table[T]{figures: figures}
-	for _, f := range figures {
-		t.descs = append(t.descs, prometheus.NewDesc(f.name, f.help, labels, nil))
-	}
-	return t
-}
-
-func (t table[T]) describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range t.descs {
-		descs <- desc
-	}
-}
-
-func (t table[T]) collect(metrics chan<- prometheus.Metric, of *T, labels ...string) {
-	for i, f := range t.figures {
-		kind := prometheus.GaugeValue
-		if strings.HasSuffix(f.name, "_total") {
-			kind = prometheus.CounterValue
+// WriteQueues writes the metrics of topics and their channels in Prometheus's
+// text format.
+func WriteQueues(w io.Writer, stats []broker.TopicStats) error {
+	var (
+		topics   []queue[topic]
+		channels []queue[channel]
+	)
+	for i := range stats {
+		t := &stats[i]
+		label := `topic="` + t.Name + `"` // a valid name has nothing to escape
+		topics = append(topics, queue[topic]{label, t, t.Latency.Quantiles})
+		for j := range t.Channels {
+			c := &t.Channels[j]
+			channels = append(channels, queue[channel]{label + `,channel="` + c.Name + `"`, c, c.Latency.Quantiles})
 		}
-		metrics <- prometheus.MustNewConstMetric(t.descs[i], kind, f.value(of), labels...)
+	}
+	out := bufio.NewWriterSize(w, 128<<10)
+	writeFigures(out, topicFigures, topics)
+	writeLatency(out, "nsq_topic_e2e_processing_latency_seconds", topics)
+	writeFigures(out, channelFigures, channels)
+	writeLatency(out, "nsq_channel_e2e_processing_latency_seconds", channels)
+	return out.Flush()
+}
+
+func writeFigures[T any](out *bufio.Writer, figures []figure[T], queues []queue[T]) {
+	for _, f := range figures {
+		writeHeader(out, f.name, f.help)
+		for _, q := range queues {
+			writeSample(out, f.name, q.labels, f.value(q.stats))
+		}
 	}
 }
 
-func oneIf(b bool) float64 {
-	if b {
-		return 1
+// writeLatency writes gauges, because a summary's count and sum must cover the
+// life of the process and the broker's cover a window.
+func writeLatency[T any](out *bufio.Writer, name string, queues []queue[T]) {
+	writeHeader(out, name, "Time from publish to FIN, over --e2e-processing-latency-window-time.")
+	for _, q := range queues {
+		for i, l := range q.latency {
+			if !slices.Contains(q.latency[:i], l) { // a repeated series would spoil the scrape
+				percentile := strconv.FormatFloat(l.Quantile, 'g', -1, 64)
+				writeSample(out, name, q.labels+`,percentile="`+percentile+`"`, l.Value/float64(time.Second))
+			}
+		}
 	}
-	return 0
+}
+
+func writeHeader(out *bufio.Writer, name, help string) {
+	kind := "gauge"
+	if isCounter(name) {
+		kind = "counter"
+	}
+	fmt.Fprintf(out, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
+}
+
+func writeSample(out *bufio.Writer, name, labels string, value float64) {
+	line := append(append(out.AvailableBuffer(), name...), '{')
+	line = append(append(line, labels...), "} "...)
+	if whole := int64(value); float64(whole) == value {
+		line = strconv.AppendInt(line, whole, 10)
+	} else {
+		line = strconv.AppendFloat(line, value, 'g', -1, 64)
+	}
+	out.Write(append(line, '\n'))
 }
