@@ -149,6 +149,14 @@ func (b *Block) Resize(size int) {
 	}
 }
 
+// Shrink moves a block that is mostly empty to a smaller buffer, before it is
+// shared and kept.
+func (b *Block) Shrink() {
+	if size := bufpool.Capacity(len(b.buf.B) + recordHeaderSize); size < cap(b.buf.B)/2 {
+		b.Resize(size)
+	}
+}
+
 // Fits reports whether Add can take a body of that size without growing.
 func (b *Block) Fits(size int) bool {
 	return b.buf != nil && len(b.buf.B)+size+protocol.MessageHeaderSize+2*recordHeaderSize <= cap(b.buf.B)

@@ -127,7 +127,8 @@ func (c *cache) expire(all bool) {
 		for l.bytes > 0 && (all || l.stale > 0 || c.store.cacheRoom() < 0) {
 			c.evict(l)
 		}
-		if l.stale = l.Len(); l.stale == 0 {
+		l.stale = l.Len()
+		if l.stale == 0 {
 			*l = blockList{}
 		}
 	}

@@ -74,7 +74,8 @@ func (q *Queue) Compact(now time.Time, needs Needs) (err error) {
 			finishRow()
 			continue
 		}
-		if rowBytes+live > min(maxMergedBytes, q.store.cfg.MaxSegmentBytes) {
+		// On a full disk each segment has to make room for the next.
+		if rowBytes+live > min(maxMergedBytes, q.store.cfg.MaxSegmentBytes) || q.store.Health() != nil {
 			finishRow()
 		}
 		row, rowBytes, worthwhile = append(row, seg.segment), rowBytes+live, worthwhile || wasteful
@@ -112,12 +113,14 @@ func (q *Queue) measure(seg segmentView, now time.Time, needs Needs) (live int64
 	}
 	var needed ranges.Set
 	needs.Collect(&needed, seg.first, seg.end)
-	if live = seg.size; needed.Len() < seg.count {
+	live = seg.size
+	if needed.Len() < seg.count {
 		if live, err = q.bytesOf(seg.segment, &needed); err != nil {
 			return seg.size, false, err
 		}
 	}
-	if wasteful = live < seg.fileSize/2; !wasteful || seg.generation > 0 && needed.Len() >= seg.count {
+	wasteful = live < seg.fileSize/2
+	if !wasteful || seg.generation > 0 && needed.Len() >= seg.count {
 		seg.verdict.weight, seg.verdict.expires = weight, now.Add(verdictTime)
 		return live, false, nil
 	}
@@ -197,10 +200,12 @@ func (q *Queue) writeCopy(seg *segment, needed *ranges.Set, end uint64) error {
 	if _, err = f.WriteAt(seg.encode(), 0); err == nil {
 		err = q.copyMessages(seg, f, needed)
 	}
-	if seg.end, seg.synced = end, end; err == nil {
+	seg.end, seg.synced = end, end
+	if err == nil {
 		seg.slotsAt, seg.fileSize, err = seg.seal(f, seg.key)
 	}
-	if seg.contents = nil; err == nil && !q.volatile {
+	seg.contents = nil
+	if err == nil && !q.volatile {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err != nil || q.volatile {
@@ -226,7 +231,8 @@ func (q *Queue) copyMessages(seg *segment, f vfs.File, needed *ranges.Set) (err 
 		out = NewBlock()
 	}
 	readErr := Each(&needed.Map, q.readFile, func(number uint64, m protocol.Message, due int64) bool {
-		if out.Copy(m, number, due); len(out.buf.B) >= readSize {
+		out.Copy(m, number, due)
+		if len(out.buf.B) >= readSize {
 			flush()
 		}
 		return err == nil

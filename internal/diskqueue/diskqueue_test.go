@@ -182,7 +182,8 @@ func FuzzSegment(f *testing.F) {
 		q.Close()
 	}
 	f.Fuzz(func(t *testing.T, file []byte, mend bool) {
-		if file = slices.Clone(file); mend {
+		file = slices.Clone(file)
+		if mend {
 			mendChecksums(file, testKey)
 		}
 		for _, body := range recoverBodies(t, diskWith(t, file)) {

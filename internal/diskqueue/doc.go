@@ -16,5 +16,5 @@
 // docs/storage.md has the whole format.
 //
 // Locks are taken in this order: Queue.syncMu, Queue.writeMu, Queue.mu,
-// cache.mu.
+// cache.mu. Store.dirMu and Store.reserveMu come after those and a Ledger's.
 package diskqueue

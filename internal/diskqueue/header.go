@@ -15,7 +15,6 @@ const FormatVersion = 1
 const (
 	segmentMagic = "NSQDSEG\n"
 	ledgerMagic  = "NSQDLOG\n"
-	reserveMagic = "NSQDRSV\n"
 	preambleSize = 16
 )
 

@@ -2,7 +2,6 @@ package diskqueue
 
 import (
 	"errors"
-	"math/rand/v2"
 
 	"nsq/internal/vfs"
 )
@@ -15,7 +14,7 @@ const (
 	probeName   = "probe" + tempSuffix
 )
 
-// Health returns the error of a failed write, until Probe finds that writing
+// Health returns the error of a failed write, until Maintain finds that writing
 // works again.
 func (s *Store) Health() error {
 	if err := s.failure.Load(); err != nil {
@@ -37,54 +36,58 @@ func (s *Store) noteFailure(err error) error {
 	}
 	if vfs.IsFull(err) {
 		s.cfg.FS.Remove(s.path(reserveName)) // if this fails, the next failure tries again
+		s.reserved = 0
 	}
 	return err
 }
 
-// Probe finds out whether a disk that failed can be written again. A full one
-// must have room for the reserve and for half as much again.
-func (s *Store) Probe() {
+// Maintain keeps the reserve at its size and, after a failure, finds out whether
+// the disk can be written again. A full one must have some room beyond the
+// reserve. It is to be called about once a second.
+func (s *Store) Maintain() {
 	if s.Health() == nil {
+		s.noteFailure(s.keepReserve())
 		return
 	}
-	s.reserveMu.Lock()
-	defer s.reserveMu.Unlock()
-	err := s.fillReserve()
+	err := s.keepReserve()
 	if err == nil {
-		err = vfs.WriteFile(s.cfg.FS, s.path(probeName), noise(s.cfg.ReserveBytes/2))
+		err = s.probe()
 	}
 	if err == nil {
-		err = s.cfg.FS.Remove(s.path(probeName))
-	}
-	switch {
-	case err == nil:
 		s.cfg.Log.Info("the disk can be written again")
 		s.failure.Store(nil)
-	case vfs.IsFull(err):
-		s.cfg.FS.Remove(s.path(reserveName))
-		s.failure.Store(new(err))
+	} else if vfs.IsFull(err) {
+		s.noteFailure(err)
 	}
 }
 
-func (s *Store) fillReserve() error {
-	path := s.path(reserveName)
-	if f, err := s.cfg.FS.Open(path); err == nil {
-		size, err := f.Size()
-		if errors.Join(err, f.Close()) == nil && size == int64(s.cfg.ReserveBytes) {
-			return nil
-		}
-	}
-	f, err := s.cfg.FS.Create(path)
+func (s *Store) probe() error {
+	err := vfs.WriteFile(s.cfg.FS, s.path(probeName), vfs.Noise(s.cfg.ReserveBytes/2))
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteAt(append(preamble(reserveMagic), noise(s.cfg.ReserveBytes-preambleSize)...), 0)
-	return errors.Join(err, f.Close())
+	return s.cfg.FS.Remove(s.path(probeName))
 }
 
-// noise returns bytes that a compressing file system cannot shrink.
-func noise(size int) []byte {
-	data := make([]byte, size)
-	rand.NewChaCha8([32]byte{}).Read(data)
-	return data
+// keepReserve makes the reserve large enough for the rewrite of a segment that
+// is half finished. Segments grow with the backlog, and so does the reserve.
+func (s *Store) keepReserve() error {
+	s.reserveMu.Lock()
+	defer s.reserveMu.Unlock()
+	want := max(int64(s.cfg.ReserveBytes), min(s.DiskBytes()/backlogPerSegment, s.cfg.MaxSegmentBytes)/2)
+	if s.reserved >= want && s.reserved <= 3*want {
+		return nil
+	}
+	if want > int64(s.cfg.ReserveBytes) {
+		want += want / 4 // so that it is not made anew each time
+	}
+	s.reserved = 0
+	f, err := s.cfg.FS.Create(s.path(reserveName))
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(vfs.Allocate(f, want), f.Close()); err == nil {
+		s.reserved = want
+	}
+	return err
 }

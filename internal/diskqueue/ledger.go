@@ -1,6 +1,7 @@
 package diskqueue
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"sync"
@@ -22,6 +23,7 @@ type Ledger struct {
 	mu        sync.Mutex
 	file      vfs.File // nil until needed
 	size      int64
+	padded    int64 // zeros follow the entries up to here
 	synced    int64
 	rewritten int64  // the size after the last rewrite
 	named     uint64 // for Store.syncName
@@ -32,7 +34,7 @@ type Ledger struct {
 // visit with each intact entry. If visit returns false, that entry counts as
 // damaged.
 func (s *Store) OpenLedger(name string, visit func(entry []byte) bool) (*Ledger, error) {
-	l := &Ledger{store: s, path: s.path(name), broken: true}
+	l := &Ledger{store: s, path: s.path(name)}
 	data, err := vfs.ReadFile(s.cfg.FS, l.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil
@@ -43,7 +45,8 @@ func (s *Store) OpenLedger(name string, visit func(entry []byte) bool) (*Ledger,
 	if err != nil {
 		return nil, err
 	}
-	if l.broken = !intact; intact {
+	l.broken = !intact
+	if intact {
 		l.size = preambleSize
 	}
 	skipTo := func(offset int64) {
@@ -58,7 +61,8 @@ func (s *Store) OpenLedger(name string, visit func(entry []byte) bool) (*Ledger,
 			l.size = r.end()
 		}
 	}
-	skipTo(int64(len(data)))
+	skipTo(int64(len(bytes.TrimRight(data, "\x00"))))
+	l.padded = int64(len(data))
 	return l, nil
 }
 
@@ -94,6 +98,12 @@ func (l *Ledger) write(data []byte) error {
 		return err
 	}
 	l.size += int64(len(data))
+	// Keep some room ahead, so that a channel can be emptied or deleted even when
+	// another program has taken the space of the reserve.
+	if room := int64(l.store.cfg.ReserveBytes / 64); l.padded < l.size+room/2 {
+		l.file.WriteAt(make([]byte, room), l.size)
+		l.padded = l.size + room
+	}
 	return nil
 }
 
@@ -163,7 +173,7 @@ func (l *Ledger) Rewrite(e *Entries) error {
 	if err := vfs.WriteFile(fsys, temp, data); err != nil {
 		return l.store.noteFailure(err)
 	}
-	l.Close() // Windows cannot replace an open file
+	l.closeFile() // Windows cannot replace an open file
 	if err := fsys.Rename(temp, l.path); err != nil {
 		fsys.Remove(temp)
 		return l.store.noteFailure(err)
@@ -171,13 +181,16 @@ func (l *Ledger) Rewrite(e *Entries) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	size := int64(len(data))
-	l.size, l.synced, l.rewritten, l.broken, l.named = size, size, size, false, l.store.nameChanged()
+	l.size, l.padded, l.synced, l.rewritten = size, size, size, size
+	l.broken, l.named = false, l.store.nameChanged()
 	l.openFile() // now, in case descriptors run short; else the next write tries again
 	return nil
 }
 
 // Close closes the file without syncing it.
-func (l *Ledger) Close() {
+func (l *Ledger) Close() { l.closeFile() }
+
+func (l *Ledger) closeFile() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.file != nil {

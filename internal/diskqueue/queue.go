@@ -8,9 +8,15 @@ import (
 	"nsq/internal/vfs"
 )
 
-// minSegmentBytes is the size of a queue's segments while its consumers keep
-// up. They are soon finished and reused, before the kernel writes them back.
-const minSegmentBytes = 2 << 20
+const (
+	// minSegmentBytes is the size of a queue's segments while its consumers keep
+	// up. They are soon finished and reused, before the kernel writes them back.
+	minSegmentBytes = 2 << 20
+
+	// backlogPerSegment is how many times its size a queue is when a larger
+	// segment is full.
+	backlogPerSegment = 3
+)
 
 // A Queue stores one topic's messages. It is safe for concurrent use.
 type Queue struct {
@@ -104,7 +110,7 @@ func (q *Queue) segmentFor(b *Block) (*segment, vfs.File, error) {
 // fits reports whether seg may grow by b. Segments grow with the backlog, and
 // a reused file is filled.
 func (q *Queue) fits(seg *segment, b *Block) bool {
-	limit := min(max(minSegmentBytes, q.DiskBytes()/3, seg.fileSize), q.store.cfg.MaxSegmentBytes)
+	limit := min(max(minSegmentBytes, q.DiskBytes()/backlogPerSegment, seg.fileSize), q.store.cfg.MaxSegmentBytes)
 	return seg.size+int64(len(b.buf.B))+recordHeaderSize <= limit
 }
 
@@ -183,14 +189,16 @@ func (q *Queue) syncSegment(seg *segment) error {
 	end := seg.end
 	q.mu.Unlock()
 	syncErr := f.Sync()
-	if err = syncErr; err == nil {
+	err = syncErr
+	if err == nil {
 		err = q.store.syncName(seg.named)
 	}
 	q.mu.Lock()
 	seg.pins--
 	switch {
 	case syncErr != nil:
-		if seg.syncFailed = true; slices.Contains(q.segments, seg) {
+		seg.syncFailed = true
+		if slices.Contains(q.segments, seg) {
 			q.syncErr = err
 		}
 	case err == nil:

@@ -105,7 +105,8 @@ func (q *Queue) pinWithSlots(seg *segment) (vfs.File, error) {
 		seg.pins--
 		return nil, err
 	}
-	if seg.slots = slots; damaged {
+	seg.slots = slots
+	if damaged {
 		q.noteDamage(seg, x.slotsAt, x.slotsAt+recordHeaderSize)
 	}
 	return f, nil

@@ -74,7 +74,8 @@ func (q *Queue) Tidy(now time.Time) error {
 		if seg.used {
 			seg.used, seg.idleSince = false, now
 		} else if seg.idleFor(now, idleFileTime) {
-			if q.closeFile(seg); seg.sealed() {
+			q.closeFile(seg)
+			if seg.sealed() {
 				seg.slots = nil
 			}
 		}
@@ -91,7 +92,8 @@ func (q *Queue) removeSpares(all bool) (err error) {
 	var gone []*segment
 	q.spares = slices.DeleteFunc(q.spares, func(seg *segment) bool {
 		keep := seg.pins > 0 || seg.used && !all
-		if seg.used = false; !keep {
+		seg.used = false
+		if !keep {
 			q.closeFile(seg)
 			gone = append(gone, seg)
 		}
@@ -123,7 +125,8 @@ func (q *Queue) sealSegments() error {
 		q.mu.Unlock()
 		slotsAt, end, err := seg.seal(f, seg.key)
 		q.mu.Lock()
-		if seg.pins--; err != nil {
+		seg.pins--
+		if err != nil {
 			return q.store.noteFailure(err)
 		}
 		seg.contents, seg.slotsAt, seg.fileSize = nil, slotsAt, max(seg.fileSize, end)

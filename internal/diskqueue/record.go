@@ -133,7 +133,8 @@ func (k key) scan(f vfs.File, offset, window int64) iter.Seq2[rawRecord, error] 
 			r, ok := k.find(data, 0, more)
 			for ; ok; r, ok = k.find(data, r.end(), more) {
 				inFile := r
-				if inFile.offset += offset; !yield(inFile, nil) {
+				inFile.offset += offset
+				if !yield(inFile, nil) {
 					return
 				}
 			}

@@ -155,7 +155,8 @@ func scanSegment(f vfs.File, k key, sealed bool) (scanResult, error) {
 			continue
 		}
 		found.damaged.Add(uint64(good), uint64(r.offset))
-		if good = r.end(); found.ended {
+		good = r.end()
+		if found.ended {
 			break
 		}
 		found.highest = r.first + uint64(r.count)

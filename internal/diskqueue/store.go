@@ -20,7 +20,7 @@ type Config struct {
 
 	MaxSegmentBytes int64
 	MaxMemBytes     int64 // for cached and held blocks together
-	ReserveBytes    int   // disk space set aside for when the disk is full
+	ReserveBytes    int   // the least disk space that is set aside for when the disk is full
 
 	// Random draws keys, which a publisher must not be able to guess.
 	Random func() uint64
@@ -38,7 +38,8 @@ type Store struct {
 	heldBytes    atomic.Int64
 
 	failure   atomic.Pointer[error] // nil while writing works
-	reserveMu sync.Mutex            // orders changes of failure and of the reserve
+	reserveMu sync.Mutex            // guards reserved
+	reserved  int64
 
 	nameChanges atomic.Uint64 // counts creations and renames
 	dirMu       sync.Mutex    // guards namesSynced, and is held during a sync
@@ -78,7 +79,7 @@ func (s *Store) Start() error {
 	// could come back with numbers that have been given out again.
 	err = errors.Join(err, vfs.SyncDir(s.cfg.FS, filepath.Dir(s.cfg.Dir)), s.SyncNames())
 	if err == nil {
-		err = s.noteFailure(s.fillReserve())
+		err = s.noteFailure(s.keepReserve())
 	}
 	if err != nil && !vfs.IsFull(err) {
 		return fmt.Errorf("%w: %w", ErrNotWritable, err)

@@ -140,7 +140,8 @@ func TestKillUnderLoadLosesNothing(t *testing.T) {
 		clients.Wait()
 		n = n.restart()
 	}
-	if y.wantAllDelivered(t, n); n.Topic("t").Int("damaged_bytes") > 0 {
+	y.wantAllDelivered(t, n)
+	if n.Topic("t").Int("damaged_bytes") > 0 {
 		t.Error("a kill was taken for damage")
 	}
 }
@@ -213,7 +214,8 @@ func TestDamageCostsOnlyTheTouchedRecords(t *testing.T) {
 	n.Create("t", "a", "b")
 	for i := range 100 {
 		body := fmt.Sprintf("message %03d", i)
-		if n.Publish("t", body); i != 10 && i != 20 {
+		n.Publish("t", body)
+		if i != 10 && i != 20 {
 			y.answer(body)
 		}
 	}

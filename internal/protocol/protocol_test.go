@@ -110,7 +110,8 @@ func FuzzMPUB(f *testing.F) {
 		var bodies [][]byte
 		total := 0
 		err := ReadMPUB(bufio.NewReader(bytes.NewReader(input)), maxMsg, maxBody, func(size int) ([]byte, error) {
-			if total += size; size < 1 || size > maxMsg || total > maxBody+maxMsg {
+			total += size
+			if size < 1 || size > maxMsg || total > maxBody+maxMsg {
 				t.Fatalf("asked for %d bytes, %d in all", size, total)
 			}
 			bodies = append(bodies, make([]byte, size))

@@ -96,7 +96,8 @@ func (m *Map[V]) Overlaps(lo, hi uint64) bool {
 func (m *Map[V]) Within(lo, hi uint64) iter.Seq[Span[V]] {
 	return func(yield func(Span[V]) bool) {
 		for s, ok := m.Seek(lo); ok && s.Lo < hi; s, ok = m.Seek(s.Hi) {
-			if s.Hi = min(s.Hi, hi); !yield(s) {
+			s.Hi = min(s.Hi, hi)
+			if !yield(s) {
 				return
 			}
 		}
@@ -248,7 +249,8 @@ func (m *Map[V]) insert(c, i int, s Span[V]) {
 		cut = i
 	}
 	upper := chunk[V]{spans: append(make([]Span[V], 0, chunkSize), ch.spans[cut:]...)}
-	if ch.spans = ch.spans[:cut]; i < cut {
+	ch.spans = ch.spans[:cut]
+	if i < cut {
 		ch.spans = slices.Insert(ch.spans, i, s)
 	} else {
 		upper.spans = slices.Insert(upper.spans, i-cut, s)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 )
@@ -117,6 +118,34 @@ func WriteFile(fsys FS, path string, data []byte) error {
 		fsys.Remove(path)
 	}
 	return err
+}
+
+// An Allocator is a File that can take up space without being written.
+type Allocator interface {
+	Allocate(size int64) error
+}
+
+// Allocate makes an empty file take up so much of the disk.
+func Allocate(f File, size int64) error {
+	if quick, ok := f.(Allocator); ok {
+		if err := quick.Allocate(size); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
+	filler := Noise(int(min(size, 1<<20)))
+	for at := int64(0); at < size; at += int64(len(filler)) {
+		if _, err := f.WriteAt(filler[:min(int64(len(filler)), size-at)], at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Noise returns bytes that a compressing file system cannot shrink.
+func Noise(size int) []byte {
+	data := make([]byte, size)
+	rand.NewChaCha8([32]byte{}).Read(data)
+	return data
 }
 
 // SyncDir syncs a directory's entries.

@@ -28,6 +28,7 @@ type Disk struct {
 // A node is a file or a directory.
 type node struct {
 	data, syncedData []byte
+	allocated        int     // space taken besides the data
 	writes           []write // since the last sync
 
 	entries, syncedEntries map[string]*node // nil for a file
@@ -90,7 +91,7 @@ func (d *Disk) Used() int {
 }
 
 func (n *node) used() int {
-	total := len(n.data)
+	total := len(n.data) + n.allocated
 	for _, child := range n.entries {
 		total += child.used()
 	}

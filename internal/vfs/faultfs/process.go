@@ -51,8 +51,10 @@ func (p *Process) call(op, path string, do func(faulty bool) error) (err error) 
 		return ErrDead
 	}
 	if changes := op != "open" && op != "list" && op != "read" && op != "size"; changes && d.fuse > 0 {
-		if d.fuse--; d.fuse == 0 {
-			if d.process = nil; op == "write" {
+		d.fuse--
+		if d.fuse == 0 {
+			d.process = nil
+			if op == "write" {
 				do(true)
 			}
 			return ErrDead
@@ -74,7 +76,8 @@ func (p *Process) at(op, path string, do func(dir *node, name string, n *node) e
 	return p.call(op, path, func(bool) error {
 		dir, name, n := (*node)(nil), "", p.disk.root
 		for name = range strings.FieldsFuncSeq(filepath.ToSlash(path), func(r rune) bool { return r == '/' }) {
-			if dir = n; dir == nil {
+			dir = n
+			if dir == nil {
 				return fs.ErrNotExist
 			}
 			n = dir.entries[name]
@@ -177,7 +180,8 @@ func (f *file) ReadAt(p []byte, offset int64) (n int, err error) {
 func (f *file) WriteAt(p []byte, offset int64) (n int, err error) {
 	err = f.call("write", func(faulty bool) (err error) {
 		d := f.process.disk
-		if n = len(p); faulty && n > 0 {
+		n = len(p)
+		if faulty && n > 0 {
 			n = d.random.IntN(n)
 		}
 		if d.capacity > 0 {
@@ -192,6 +196,16 @@ func (f *file) WriteAt(p []byte, offset int64) (n int, err error) {
 		return err
 	})
 	return n, err
+}
+
+func (f *file) Allocate(size int64) error {
+	return f.call("write", func(faulty bool) error {
+		if d := f.process.disk; faulty || d.capacity > 0 && d.root.used()+int(size) > d.capacity {
+			return syscall.ENOSPC
+		}
+		f.node.allocated += int(size)
+		return nil
+	})
 }
 
 func (f *file) Size() (size int64, err error) {

@@ -11,16 +11,15 @@ import (
 // it twofold, so that a few slow senders of large ones cannot stop everybody.
 const (
 	uncountedBytes  = 4 << 10
-	smallBatchBytes = 64 << 10
+	smallBatchBytes = 128 << 10
 	roomWait        = 5 * time.Second
 )
 
 // A Batch is the messages of one publish, or of several that arrived together,
 // laid out for the disk queue as they are received.
 type Batch struct {
-	broker  *Broker
-	block   *diskqueue.Block
-	counted int
+	receiver
+	block *diskqueue.Block
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
@@ -29,15 +28,13 @@ var batches = sync.Pool{New: func() any { return new(Batch) }}
 // publishes it.
 func (b *Broker) NewBatch() *Batch {
 	batch := batches.Get().(*Batch)
-	*batch = Batch{broker: b, block: diskqueue.NewBlock()}
+	*batch = Batch{receiver{broker: b}, diskqueue.NewBlock()}
 	return batch
 }
 
 // Release gives the batch's memory back.
 func (batch *Batch) Release() {
-	if batch.counted > 0 {
-		batch.broker.receiving.Add(-int64(batch.counted))
-	}
+	batch.release()
 	batch.block.Release()
 	*batch = Batch{}
 	batches.Put(batch)
@@ -49,11 +46,8 @@ func (batch *Batch) Len() int { return batch.block.Len() }
 // Grow makes room at once for that many more messages and body bytes.
 func (batch *Batch) Grow(bytes, messages int) error {
 	size := batch.block.SizeFor(bytes, max(messages, 1))
-	if size > uncountedBytes && size > batch.counted {
-		if err := batch.broker.countReceiving(batch.counted, size); err != nil {
-			return err
-		}
-		batch.counted = size
+	if err := batch.count(size); err != nil {
+		return err
 	}
 	batch.block.Resize(size)
 	return nil
@@ -77,29 +71,51 @@ func (batch *Batch) Add(body []byte, delay time.Duration) error {
 	return err
 }
 
-// Hold counts a transport's own receive buffer like a batch, until release.
+// Hold counts a transport's own receive buffer like a batch, until release. The
+// caller must not wait for other room meanwhile.
 func (b *Broker) Hold(bytes int) (release func(), err error) {
-	if err := b.countReceiving(0, bytes); err != nil {
-		return nil, err
-	}
-	return func() { b.receiving.Add(-int64(bytes)) }, nil
+	r := &receiver{broker: b}
+	return r.release, r.count(bytes)
 }
 
-// countReceiving raises one receiver's share, and waits a while if there is no
-// room. A receiver that is alone always has room.
-func (b *Broker) countReceiving(had, want int) error {
-	limit := b.cfg.MaxMemBytes
-	if want <= smallBatchBytes {
+// A receiver has a share of the memory for what is being received.
+type receiver struct {
+	broker    *Broker
+	counted   int
+	overdrawn bool
+}
+
+// count raises the share to size, and waits a while if there is no room. One
+// receiver at a time may pass the limit, or all could wait for each other.
+func (r *receiver) count(size int) error {
+	if size <= max(uncountedBytes, r.counted) {
+		return nil
+	}
+	b := r.broker
+	more, limit := int64(size-r.counted), b.cfg.MaxMemBytes
+	if size <= smallBatchBytes {
 		limit *= 2
 	}
 	const pause = 2 * time.Millisecond
 	for waited := time.Duration(0); waited < roomWait; waited += pause {
-		if total := b.receiving.Add(int64(want - had)); total <= limit || total == int64(want) {
+		fits := b.receiving.Add(more) <= limit
+		r.overdrawn = r.overdrawn || !fits && b.overdrawn.CompareAndSwap(false, true)
+		if fits || r.overdrawn {
+			r.counted = size
 			return nil
 		}
-		b.receiving.Add(int64(had - want))
+		b.receiving.Add(-more)
 		time.Sleep(pause)
 	}
 	return ErrOverloaded.because("publishes that are still being received hold %d bytes, and --max-mem-bytes is %d",
 		b.receiving.Load(), b.cfg.MaxMemBytes)
+}
+
+func (r *receiver) release() {
+	if r.counted > 0 {
+		r.broker.receiving.Add(-int64(r.counted))
+	}
+	if r.overdrawn {
+		r.broker.overdrawn.Store(false)
+	}
 }

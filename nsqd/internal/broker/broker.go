@@ -27,6 +27,8 @@ type Broker struct {
 
 	rules     atomic.Pointer[[]Rule]
 	draining  atomic.Bool
+	stopping  atomic.Bool
+	overdrawn atomic.Bool  // a receiver has been let past the limit on receiving
 	receiving atomic.Int64 // bytes of publishes that are not stored yet
 	lastSweep time.Time    // belongs to tidy
 
@@ -83,6 +85,10 @@ func ticks(ctx context.Context, period time.Duration) func(yield func() bool) {
 		}
 	}
 }
+
+// BeginStop is called before a stop closes the consumers. From then on the
+// messages of one that leaves are not passed to the next, using up their attempts.
+func (b *Broker) BeginStop() { b.stopping.Store(true) }
 
 // Close saves everything and closes the files. Run must have returned, and
 // consumers must have been closed.

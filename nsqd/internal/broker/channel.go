@@ -153,7 +153,8 @@ func (ch *Channel) place(lo, hi uint64, m state.Mark) {
 
 // move is place for a change that the journal must learn of.
 func (ch *Channel) move(lo, hi uint64, m state.Mark) {
-	if ch.place(lo, hi, m); ch.durable {
+	ch.place(lo, hi, m)
+	if ch.durable {
 		ch.progress.Marks.Put(lo, hi, m)
 	}
 }
@@ -175,7 +176,8 @@ func (ch *Channel) update(edit func(*state.Entry)) error {
 		return ErrExiting
 	}
 	entry := ch.entry
-	if edit(&entry); !ch.ephemeral {
+	edit(&entry)
+	if !ch.ephemeral {
 		if err := ch.topic.put(entry); err != nil {
 			return err
 		}

@@ -108,7 +108,7 @@ func (c *Consumer) Close() {
 	if list := &ch.ready[c.locality]; c.listed {
 		list.Remove(slices.Index(list.Items(), c))
 	}
-	if ch.topic.broker.cfg.RequeueOnDisconnect && c.inFlight > 0 {
+	if b := ch.topic.broker; b.cfg.RequeueOnDisconnect && c.inFlight > 0 && !b.stopping.Load() {
 		for _, r := range slices.Collect(ch.inFlight.heap.All()) {
 			if r.owner == c {
 				ch.recall(r)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -29,10 +30,12 @@ func TestDelayFiresOnTimeWithManyChannels(t *testing.T) {
 			}
 			return count
 		}
-		if time.Sleep(199 * time.Millisecond); woken() != 0 {
+		time.Sleep(199 * time.Millisecond)
+		if woken() != 0 {
 			t.Errorf("%d channels fired early", woken())
 		}
-		if time.Sleep(101 * time.Millisecond); woken() != len(clients) {
+		time.Sleep(101 * time.Millisecond)
+		if woken() != len(clients) {
 			t.Errorf("%d of %d channels fired within 300 ms", woken(), len(clients))
 		}
 	})
@@ -69,7 +72,8 @@ func TestRequeuedAndFreshDoNotStarveEachOther(t *testing.T) {
 	for range 300 {
 		for _, m := range c.take() {
 			body := string(m.Body())
-			if seen[body]++; body == "0" || body == "1" || body == "2" {
+			seen[body]++
+			if body == "0" || body == "1" || body == "2" {
 				n.must(c.Requeue(m.ID(), 0))
 			} else {
 				c.finish(m)
@@ -131,7 +135,8 @@ func TestAgeAndLatency(t *testing.T) {
 		if s.OldestMessageAge != time.Second || s.Latency.Count != 1 || math.Abs(s.Latency.Quantiles[0].Value/4e9-1) > 0.02 {
 			t.Errorf("after the first FIN: %+v", s)
 		}
-		if time.Sleep(time.Minute); n.stats("t", "c").Latency.Count != 0 {
+		time.Sleep(time.Minute)
+		if n.stats("t", "c").Latency.Count != 0 {
 			t.Error("a sample has outlived the window")
 		}
 	})
@@ -163,14 +168,59 @@ func TestFirstMatchingRuleHoldsUnlessOneIsStored(t *testing.T) {
 func TestReceivingIsBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := startNode(t, func(c *Config) { c.MaxMemBytes = 1 << 20 })
-		release, err := n.Hold(1 << 20)
+		release, err := n.Hold(1<<20 + 1)
 		n.must(err)
-		large := string(make([]byte, 100<<10))
+		large := string(make([]byte, 200<<10))
 		if err := n.tryPublish("t", 0, large); !errors.Is(err, ErrOverloaded) {
 			t.Errorf("past the limit: %v", err)
 		}
 		n.publish("t", large[:10<<10])
 		time.AfterFunc(time.Second, release)
 		n.publish("t", large)
+	})
+}
+
+func TestLargeReceiversDoNotWaitForEachOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := startNode(t, func(c *Config) { c.MaxMemBytes = 1 << 20 })
+		var wg sync.WaitGroup
+		for range 10 {
+			wg.Go(func() {
+				batch := n.NewBatch()
+				defer batch.Release()
+				for range 20 {
+					time.Sleep(time.Millisecond)
+					if _, err := batch.Next(50_000, 0); err != nil {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		wg.Wait()
+	})
+}
+
+func TestAStopUsesUpNoAttempts(t *testing.T) {
+	n := startNode(t, func(c *Config) { c.RequeueOnDisconnect = true })
+	first := n.subscribe("t", "c", 1)
+	n.publish("t", "m")
+	first.take()
+	second := n.subscribe("t", "c", 1)
+	n.BeginStop()
+	first.Close()
+	wantBodies(t, second.drain(), nil)
+}
+
+func TestOneTopicsSlowWriteDelaysNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := startNode(t)
+		n.halt()
+		slow, c := n.topic("slow"), n.subscribe("t", "c", 1)
+		n.must(n.tryPublish("t", time.Millisecond, "m"))
+		slow.mu.Lock()
+		defer slow.mu.Unlock()
+		time.Sleep(time.Millisecond)
+		n.queueScan()
+		wantBodies(t, c.drain(), []string{"m"})
 	})
 }

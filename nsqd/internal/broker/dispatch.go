@@ -24,7 +24,8 @@ func (ch *Channel) revoke(c *Consumer) { ch.spend(c, c.grant) }
 
 func (ch *Channel) spend(c *Consumer, n uint64) {
 	ch.granted -= n
-	if c.grant -= n; c.grant == 0 {
+	c.grant -= n
+	if c.grant == 0 {
 		c.urgent = false
 	}
 }

@@ -7,6 +7,7 @@
 // whose connection calls Take; Finish, Requeue or queueScanLoop ends the
 // delivery; checkpoint journals that, and tidy gives the space back.
 //
-// Locks are taken in this order, and a Sink's methods are called under the last:
-// Broker.adminMu, Broker.journalMu, Topic.mu, Channel.mu.
+// Locks are taken in this order: Broker.adminMu, Broker.journalMu, Topic.mu,
+// Channel.readMu, Channel.mu, and then those of a Sink, of the syncer and of
+// packages state and diskqueue. Only Queue.Release calls back, under Topic.mu.
 package broker

@@ -53,7 +53,8 @@ func TestPlainChannelOfAnEphemeralTopicOverflows(t *testing.T) {
 	n.publish("t#ephemeral", bodies[:2]...)
 	c := n.subscribe("t#ephemeral", "c", 100)
 	for _, body := range bodies[2:] {
-		if n.publish("t#ephemeral", body); (n.NodeStats().DiskBytes > 0) != (n.stats("t#ephemeral", "c").Depth > 5) {
+		n.publish("t#ephemeral", body)
+		if (n.NodeStats().DiskBytes > 0) != (n.stats("t#ephemeral", "c").Depth > 5) {
 			t.Fatalf("after %s: %+v", body, n.NodeStats())
 		}
 	}

@@ -40,7 +40,8 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 			n.must(err)
 			n.restore(files)
 			for range 2 { // as it was left, and as this version leaves it
-				if n.start(); n.describe() != string(want) || n.NodeStats().DamagedBytes > 0 {
+				n.start()
+				if n.describe() != string(want) || n.NodeStats().DamagedBytes > 0 {
 					t.Fatalf("format %d opens with %+v as:\n%s", version, n.NodeStats(), n.describe())
 				}
 				n.stop()

@@ -38,7 +38,7 @@ func testConfig() Config {
 
 func testEnvironment() environment {
 	env := production
-	env.reserveBytes = 4 << 10
+	env.reserveBytes = 32 << 10
 	return env
 }
 

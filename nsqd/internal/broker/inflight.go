@@ -48,7 +48,8 @@ func (r *run) numbers() iter.Seq[ranges.Range] {
 		for live := r.live; live != 0; {
 			lo := bits.TrailingZeros64(live)
 			hi := lo + bits.TrailingZeros64(^(live >> lo))
-			if live &= ^uint64(0) << hi; !yield(ranges.Range{Lo: r.base + uint64(lo), Hi: r.base + uint64(hi)}) {
+			live &= ^uint64(0) << hi
+			if !yield(ranges.Range{Lo: r.base + uint64(lo), Hi: r.base + uint64(hi)}) {
 				return
 			}
 		}
@@ -104,7 +105,8 @@ func (f *inFlight) take(r *run, mask uint64) {
 	n := bits.OnesCount64(mask)
 	f.count -= int64(n)
 	r.owner.inFlight -= uint64(n)
-	if r.live &^= mask; r.live != 0 {
+	r.live &^= mask
+	if r.live != 0 {
 		return
 	}
 	f.heap.Remove(r.index)

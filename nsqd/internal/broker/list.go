@@ -73,7 +73,8 @@ type selection struct {
 func selectFrom[V comparable](sel *selection, m *ranges.Map[V], lo uint64, standingOf func(V) standing) {
 	n := 0
 	for s := range m.Within(lo, sel.end) {
-		if n++; n > maxListedRanges {
+		n++
+		if n > maxListedRanges {
 			sel.end = s.Lo
 			sel.Delete(sel.end, ranges.End)
 			return
@@ -130,7 +131,8 @@ func (s source) list(b *Broker, q Query, choose func(sel *selection, lo uint64))
 	s.mu.Lock()
 	for r := range within.Within(q.After, ranges.End) {
 		sel.end = r.Hi
-		if choose(&sel, r.Lo); sel.end < r.Hi {
+		choose(&sel, r.Lo)
+		if sel.end < r.Hi {
 			page.Next = sel.end
 		}
 	}
@@ -142,7 +144,8 @@ func (s source) list(b *Broker, q Query, choose func(sel *selection, lo uint64))
 			page.Next = number
 			return false
 		}
-		if searched += len(m); bytes.Contains(m.Body(), q.Contains) {
+		searched += len(m)
+		if bytes.Contains(m.Body(), q.Contains) {
 			st, _ := sel.Get(number)
 			page.Messages = append(page.Messages, st.describe(m, at, q.ID != nil))
 		}

@@ -79,7 +79,8 @@ func (w *world) administer() {
 		if !w.tookEffect(real.Delete()) {
 			return
 		}
-		if delete(t.channels, q.name); q.name == "" {
+		delete(t.channels, q.name)
+		if q.name == "" {
 			delete(w.topics, t.name)
 		}
 		for _, c := range slices.Clone(w.consumers) {
@@ -127,7 +128,8 @@ func (w *world) mend() {
 		switch {
 		case now != nil && now[c.key].State == c.state: // it failed before the change
 		case op == "delete" || op == "empty dead":
-			if delete(q.copies, c.key); failed {
+			delete(q.copies, c.key)
+			if failed {
 				q.mayRepeat[c.key] = true
 			}
 		default:

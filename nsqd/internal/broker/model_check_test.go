@@ -107,13 +107,15 @@ func (w *world) recoverFrom(end ending) {
 	w.note("%s", end)
 	synced := false
 	if end == cleanStop {
-		if synced = w.stop() == nil; synced {
+		synced = w.stop() == nil
+		if synced {
 			w.saved()
 			w.require(w.process.OpenFiles() == 0, "%d files are still open", w.process.OpenFiles())
 		}
 		if w.random.IntN(2) == 0 {
 			w.note("and then power loss")
-			if w.disk.LosePower(); !synced {
+			w.disk.LosePower()
+			if !synced {
 				end = powerLoss
 			}
 		}
@@ -167,7 +169,8 @@ func (w *world) start() (powerLost bool) {
 			return powerLost
 		}
 		w.require(w.process.Dead() || len(w.history) > lastFault, "the start failed without a fault: %v", err)
-		if w.note("the start fails: %v", err); w.random.IntN(2) == 0 {
+		w.note("the start fails: %v", err)
+		if w.random.IntN(2) == 0 {
 			w.note("power loss during the start")
 			w.disk.LosePower()
 			powerLost = true

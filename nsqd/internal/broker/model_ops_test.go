@@ -28,7 +28,8 @@ func (w *world) step() {
 	}
 	n := w.random.IntN(100)
 	for _, op := range ops {
-		if n -= op.weight; n < 0 {
+		n -= op.weight
+		if n < 0 {
 			op.do()
 			break
 		}
@@ -85,7 +86,8 @@ func (w *world) disturb() {
 func (w *world) heal() {
 	w.note("the disk is well")
 	w.faultRate = 0
-	if w.disk.SetCapacity(0); w.lastFault.After(time.Now()) {
+	w.disk.SetCapacity(0)
+	if w.lastFault.After(time.Now()) {
 		w.lastFault = time.Now()
 	}
 }
@@ -140,7 +142,8 @@ func (w *world) publishAndSync(t *Topic, batch *Batch) error {
 	result := make(chan error, 1)
 	go func() { result <- t.Publish(batch) }()
 	for {
-		if synctest.Wait(); len(result) > 0 {
+		synctest.Wait()
+		if len(result) > 0 {
 			return <-result
 		}
 		w.require(w.runLane(urgent), "a publisher waits, and no sync is queued")
@@ -267,7 +270,8 @@ func (w *world) deliver() {
 		if c := w.someConsumer(); c.woken {
 			c.woken = false
 			out, more := c.Take(nil, pick(w.random, 100, 100_000))
-			if c.woken = c.woken || more; out == nil {
+			c.woken = c.woken || more
+			if out == nil {
 				continue
 			}
 			for m := protocol.Message(out.B); len(m) > 0; m = m.Next() {
@@ -336,7 +340,8 @@ func (w *world) answer() {
 		case w.random.IntN(3) == 0:
 			w.note("TOUCH %d", m.key)
 			w.require(c.Touch(m.id) == nil, "TOUCH failed")
-			if m.due = time.Now().Add(c.timeout); m.due.Sub(m.started) > w.cfg.MaxMsgTimeout {
+			m.due = time.Now().Add(c.timeout)
+			if m.due.Sub(m.started) > w.cfg.MaxMsgTimeout {
 				m.due = m.started.Add(w.cfg.MaxMsgTimeout)
 			}
 		case w.random.IntN(2) == 0:
@@ -384,7 +389,8 @@ func (w *world) pass(d time.Duration) {
 				ch.expire()
 			}
 		}
-		if w.ticks++; w.ticks%3 == 0 {
+		w.ticks++
+		if w.ticks%3 == 0 {
 			w.compare() // to learn what has been dropped
 			if b.checkpoint() == nil {
 				w.saved()

@@ -223,7 +223,8 @@ func (t *modelTopic) pump() {
 		maps.Copy(ch.mayRepeat, t.mayRepeat)
 		for key, c := range t.copies {
 			handed := *c
-			if handed.inOrder = c.due.IsZero(); c.due.After(time.Now()) {
+			handed.inOrder = c.due.IsZero()
+			if c.due.After(time.Now()) {
 				handed.state = Deferred
 			}
 			ch.copies[key] = &handed

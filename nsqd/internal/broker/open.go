@@ -70,7 +70,8 @@ func (r *recovery) run(queues []*diskqueue.Recovered) error {
 	var topics []state.Entry
 	listed, channels := map[uint64]bool{}, map[uint64][]state.Entry{}
 	for _, e := range b.state.Entries() {
-		switch listed[e.ID] = true; {
+		listed[e.ID] = true
+		switch {
 		case e.ID == state.NodeID:
 			b.ceiling.start, r.clean = e.Ceiling, e.Clean
 		case e.Topic != 0:
@@ -110,9 +111,8 @@ func (r *recovery) run(queues []*diskqueue.Recovered) error {
 		}
 	}
 
-	// The copies of the catalog can differ after a crash. Should the disk be
-	// full, the node must start all the same, to be drained.
-	err := b.state.RewriteCatalog(true)
+	// Should the disk be full, the node must start all the same, to be drained.
+	err := b.state.MendCatalog()
 	if len(repairs) > 0 && err == nil {
 		_, err = b.state.Put(repairs...)
 	}
@@ -164,7 +164,8 @@ func (r *recovery) topic(e state.Entry, channels []state.Entry) (t *Topic, super
 	// After power loss the state can be ahead of the queue.
 	t.next = max(t.next, e.Emptied, progress.End)
 	for _, c := range channels {
-		if t.next = max(t.next, c.Floor, r.progressOf(c.ID).End); t.byName[c.Name] == nil {
+		t.next = max(t.next, c.Floor, r.progressOf(c.ID).End)
+		if t.byName[c.Name] == nil {
 			t.add(t.newChannel(c))
 		} else {
 			superseded = append(superseded, state.Entry{ID: c.ID, Deleted: true})
@@ -184,7 +185,8 @@ func (r *recovery) topic(e state.Entry, channels []state.Entry) (t *Topic, super
 		r.channel(ch, stored, t.handed())
 	}
 
-	if t.sync.claimed = t.next; r.clean {
+	t.sync.claimed = t.next
+	if r.clean {
 		t.sync.safe = t.next
 	} else {
 		t.sync.mark = t.next

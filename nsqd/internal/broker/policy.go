@@ -165,7 +165,8 @@ func (s source) dropExpired(b *Broker, policy *Policy, known *knownAge, oldest f
 		s.mu.Unlock()
 		age, err := s.age(before, first)
 		s.mu.Lock()
-		if *known = age; err != nil || policy.TTL == 0 || b.env.wall()-age.published <= int64(policy.TTL) {
+		*known = age
+		if err != nil || policy.TTL == 0 || b.env.wall()-age.published <= int64(policy.TTL) {
 			return
 		}
 		if oldest().Lo == first.Lo { // else it has been taken or handed on meanwhile

@@ -40,7 +40,8 @@ func (t *Topic) PublishEach(batch *Batch) (queued int, err error) {
 			if err = single.Add(m.Body(), time.Duration(r.Due)); err == nil {
 				err = t.Publish(single)
 			}
-			if single.Release(); err != nil {
+			single.Release()
+			if err != nil {
 				return queued, err
 			}
 			queued++
@@ -79,6 +80,7 @@ func queueFull(who string, depth, n uint64, p Policy) error {
 func (t *Topic) append(block *diskqueue.Block) error {
 	b := t.broker
 	at := b.moment()
+	block.Shrink()
 	t.lastID = block.Stamp(t.next, at.wall, t.lastID, protocol.FirstID(at.wall, b.cfg.NodeID))
 	t.next = block.End() // even if the write fails: a number is never used twice
 

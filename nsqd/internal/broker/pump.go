@@ -34,7 +34,8 @@ func (t *Topic) messagePump(p parcel) {
 func (t *Topic) keep(p parcel) {
 	room := uint64(ranges.End)
 	if t.ephemeral {
-		if room = t.broker.memoryRoom(t.backlog.Len(), t.policy); room > 0 && !t.held.hold(t.broker.store, p.block) {
+		room = t.broker.memoryRoom(t.backlog.Len(), t.policy)
+		if room > 0 && !t.held.hold(t.broker.store, p.block) {
 			room = 0
 		}
 	}
@@ -73,7 +74,8 @@ func (t *Topic) pumpBacklog() {
 	}
 	t.collectLent()
 	lent := t.plain == 0
-	if t.messagePump(parcel{spans: &t.backlog, hi: t.next, stored: true, lent: lent}); !lent {
+	t.messagePump(parcel{spans: &t.backlog, hi: t.next, stored: true, lent: lent})
+	if !lent {
 		t.backlog = ranges.Map[int64]{}
 	}
 }

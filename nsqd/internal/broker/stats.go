@@ -188,7 +188,8 @@ func (ch *Channel) oldestAge() time.Duration {
 		ch.mu.Unlock()
 		age, err := ch.source().age(known, ranges.Range{Lo: first.Lo, Hi: first.Lo + 1})
 		ch.mu.Lock()
-		if ch.oldest = age; err == nil && age.published != 0 {
+		ch.oldest = age
+		if err == nil && age.published != 0 {
 			published = min(published, age.published)
 		}
 	}

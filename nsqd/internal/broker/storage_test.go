@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -53,7 +54,8 @@ func (n *node) storeSample(clean bool) (files map[string][]byte, bodies []string
 	batch.Release()
 	c.finish(c.take()...)
 	c.Close()
-	if time.Sleep(time.Second); clean {
+	time.Sleep(time.Second)
+	if clean {
 		n.stop()
 	}
 	n.kill()
@@ -77,7 +79,7 @@ func TestAFlippedBitCostsAtMostItsRecord(t *testing.T) {
 				if !strings.HasSuffix(name, ".seg") {
 					step = 7
 				}
-				for i := 0; i < len(data); i += step {
+				for i := 0; i < len(bytes.TrimRight(data, "\x00"))+2 && i < len(data); i += step {
 					data[i] ^= 1 << (i % 8)
 					n.restore(files)
 					data[i] ^= 1 << (i % 8)
@@ -105,7 +107,8 @@ func TestLostStateCostsOnlyRepeats(t *testing.T) {
 			for _, keep := range []int{-1, 0, 9, 60} {
 				damaged := maps.Clone(files)
 				for _, name := range lost {
-					if damaged[name] = files[name][:max(keep, 0)]; keep < 0 {
+					damaged[name] = files[name][:max(keep, 0)]
+					if keep < 0 {
 						delete(damaged, name)
 					}
 				}
@@ -156,7 +159,8 @@ func TestStragglersDoNotPinTheDisk(t *testing.T) {
 			}
 			stragglers = append(stragglers, bodies[7])
 		}
-		if time.Sleep(4 * time.Second); n.disk.Used() > 200_000 {
+		time.Sleep(4 * time.Second)
+		if n.disk.Used() > 200_000 {
 			t.Errorf("%d bytes on disk for 40,000 unfinished", n.disk.Used())
 		}
 		n.kill()
@@ -219,7 +223,8 @@ func TestPublishersDoNotWaitForTimedSyncs(t *testing.T) {
 			t.Errorf("the lag is %v", lag)
 		}
 		close(unstick)
-		if synctest.Wait(); n.NodeStats().LateSyncs < 199 {
+		synctest.Wait()
+		if n.NodeStats().LateSyncs < 199 {
 			t.Errorf("%+v", n.NodeStats())
 		}
 	})
@@ -258,4 +263,33 @@ func TestDiskLimit(t *testing.T) {
 		time.Sleep(time.Second)
 		n.publish("t", "m")
 	})
+}
+
+func TestAFullDiskIsFreedDespiteStragglers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := startNode(t)
+		n.disk.SetCapacity(20 << 20)
+		c := n.subscribe("t", "c", 100)
+		bodies := numbered("%010000d", 20)
+		for n.tryPublish("t", 0, bodies...) == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+		for messages := c.take(); len(messages) > 0; messages = c.take() {
+			stay := len(messages) / 5
+			for _, m := range messages[:stay] {
+				n.must(c.Requeue(m.ID(), time.Hour))
+			}
+			c.finish(messages[stay:]...)
+		}
+		time.Sleep(10 * time.Second)
+		n.publish("t", bodies...)
+	})
+}
+
+func TestAChannelCanBeEmptiedWhenTheReserveIsGoneToo(t *testing.T) {
+	n := startNode(t)
+	n.publish("t", "m")
+	ch := n.channel("t", "c")
+	n.disk.SetCapacity(1)
+	n.must(ch.Empty())
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"nsq/internal/fifo"
+	"nsq/internal/vfs"
 )
 
 // syncState is how far a topic is from surviving power loss. The topic's lock
@@ -176,16 +177,29 @@ func (s *syncer) startTimed() {
 	s.watched = nil
 	s.mu.Unlock()
 	for _, t := range topics {
-		t.mu.Lock()
-		if t.sync.watched = false; t.exposed(0) > 0 {
-			if t.sync.safe < t.sync.mark {
-				s.submit(timed, t)
-			}
-			t.sync.mark = t.next
-			s.watch(t)
+		if t.mu.TryLock() {
+			s.review(t)
+			continue
 		}
-		t.mu.Unlock()
+		s.running.Go(func() { // one topic's slow write must not hold up the others
+			t.mu.Lock()
+			s.review(t)
+		})
 	}
+}
+
+// review is startTimed for one topic. It releases the topic's lock.
+func (s *syncer) review(t *Topic) {
+	defer t.mu.Unlock()
+	t.sync.watched = false
+	if t.exposed(0) == 0 {
+		return
+	}
+	if t.sync.safe < t.sync.mark {
+		s.submit(timed, t)
+	}
+	t.sync.mark = t.next
+	s.watch(t)
 }
 
 // submit queues a sync of t, whose lock the caller holds, unless one is queued
@@ -245,5 +259,8 @@ func (s *syncer) lag() time.Duration {
 
 // syncState syncs the catalog and the journal, and keeps the ID ceiling ahead.
 func (b *Broker) syncState() error {
-	return errors.Join(b.renewCeiling(), b.state.RewriteCatalog(false), b.state.Sync())
+	if vfs.IsFull(b.Health()) { // no IDs are issued, and the space is better used
+		return b.state.Sync()
+	}
+	return errors.Join(b.renewCeiling(), b.state.MendCatalog(), b.state.Sync())
 }

@@ -31,7 +31,7 @@ func (b *Broker) tidy() error {
 		}
 	}
 	if sweep {
-		b.store.Probe()
+		b.store.Maintain()
 		b.lastSweep = now
 	}
 	return err
@@ -85,7 +85,8 @@ func (b *Broker) removeDoomed() (err error) {
 	var removed []*Topic
 	doomed = slices.DeleteFunc(doomed, func(t *Topic) bool {
 		failure := t.queue.Destroy()
-		if err = cmp.Or(err, failure); failure == nil && !t.ephemeral {
+		err = cmp.Or(err, failure)
+		if failure == nil && !t.ephemeral {
 			removed = append(removed, t)
 		}
 		return failure == nil

@@ -22,6 +22,7 @@ type Topic struct {
 	ephemeral bool
 	queue     *diskqueue.Queue
 	deleted   atomic.Bool
+	listed    atomic.Pointer[[]*Channel] // a copy of channels
 
 	mu       sync.Mutex // guards the fields below, and is held during an append
 	entry    state.Entry
@@ -162,7 +163,8 @@ func (t *Topic) deleteIf(condition func() bool) error {
 	for _, ch := range t.channels {
 		t.shut(ch)
 	}
-	t.channels, t.byName, t.plain = nil, nil, 0
+	t.setChannels(nil)
+	t.byName, t.plain = nil, 0
 	t.drop(0, t.next)
 	t.sync.done.Broadcast()
 	b.unregister(t)
@@ -184,10 +186,17 @@ func (t *Topic) close() error {
 	return nil
 }
 
+// channelList returns the channels without waiting for the topic's lock.
 func (t *Topic) channelList() []*Channel {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.channels
+	if list := t.listed.Load(); list != nil {
+		return *list
+	}
+	return nil
+}
+
+func (t *Topic) setChannels(list []*Channel) {
+	t.channels = list
+	t.listed.Store(&list)
 }
 
 // FindChannel returns the channel of that name, or ErrChannelNotFound.
@@ -238,7 +247,8 @@ func (t *Topic) add(ch *Channel) {
 	if t.byName == nil {
 		t.byName = map[string]*Channel{}
 	}
-	t.channels, t.byName[ch.name] = append(t.channels, ch), ch
+	t.setChannels(append(t.channels, ch))
+	t.byName[ch.name] = ch
 	if !ch.ephemeral {
 		t.plain++
 	}
@@ -271,7 +281,7 @@ func (t *Topic) remove(ch *Channel) error {
 	}
 	t.collectLent()
 	t.shut(ch)
-	t.channels = without(t.channels, ch)
+	t.setChannels(without(t.channels, ch))
 	delete(t.byName, ch.name)
 	return nil
 }

@@ -29,6 +29,9 @@ type Holding struct {
 // appears whole or not at all, and is durable after the next Sync. Run must not
 // have started.
 func (b *Broker) Import(name string, holdings []Holding) error {
+	if err := b.removeDoomed(); err != nil { // an earlier try may be taking up the space
+		return err
+	}
 	b.adminMu.Lock()
 	defer b.adminMu.Unlock()
 	t := b.newTopic(state.Entry{ID: b.newID(), Name: name}, nil)
@@ -102,7 +105,8 @@ func (t *Topic) importMessages(h Holding) error {
 	if err := h.Each(func(m protocol.Message) error {
 		block.Copy(m, t.next, 0)
 		t.next, t.lastID = t.next+1, max(t.lastID, m.ID())
-		if size += len(m); size < importBlockBytes {
+		size += len(m)
+		if size < importBlockBytes {
 			return nil
 		}
 		return flush()

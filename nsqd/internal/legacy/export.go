@@ -30,11 +30,14 @@ func Export(cfg broker.Config) error {
 		return nil
 	}
 	cfg.Rules, cfg.MaxDiskBytes = nil, 0
-	b, err := Open(cfg)
+	b, err := broker.Open(cfg)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(d.exportAll(b), b.Close()); err != nil {
+	if err = d.claim(b); err == nil {
+		err = d.exportAll(b)
+	}
+	if err := errors.Join(err, b.Close()); err != nil {
 		return err
 	}
 	if err := d.rename(d.path(broker.DirName), d.path(exportedName)); err != nil {
@@ -59,7 +62,7 @@ func (d directory) finishExport() (found bool, err error) {
 		}
 	}
 	if err == nil {
-		err = vfs.SyncDir(d.FS, d.DataPath)
+		err = errors.Join(vfs.Discard(d.FS, d.path(importListName)), vfs.SyncDir(d.FS, d.DataPath))
 	}
 	if err == nil {
 		err = vfs.DiscardDir(d.FS, d.path(exportedName))
@@ -71,16 +74,25 @@ func (d directory) finishExport() (found bool, err error) {
 	return true, err
 }
 
-func (d directory) exportAll(b *broker.Broker) error {
-	// Whatever plain queues have files now, an earlier try has left them.
-	stale, _, err := d.dataFiles()
-	if err == nil {
-		err = d.removeQueues(slices.Sorted(maps.Keys(stale)), stale)
+func (d directory) exportAll(b *broker.Broker) (err error) {
+	// Old files of our topics are left from an import, or from an earlier try.
+	if err := errors.Join(b.Sync(), d.removeOldFiles(b)); err != nil {
+		return err
 	}
+	defer func() {
+		if err != nil {
+			d.removeOldFiles(b)
+		}
+	}()
+	// Topics that an import has not reached are NSQ 1.3's still.
+	untouched, _, err := d.pendingImport()
 	if err != nil {
 		return err
 	}
-	exported := list{Version: "1.3.0"}
+	exported := list{Version: "1.3.0", Topics: slices.DeleteFunc(untouched, func(t listedTopic) bool {
+		_, missing := b.FindTopic(t.Name)
+		return missing == nil
+	})}
 	for _, name := range slices.Sorted(maps.Keys(b.Names())) {
 		t, err := b.FindTopic(name)
 		if err != nil {
@@ -106,13 +118,25 @@ func (d directory) exportAll(b *broker.Broker) error {
 	return d.replace(exportListName, data)
 }
 
+func (d directory) removeOldFiles(b *broker.Broker) error {
+	var queues []string
+	for topic, channels := range b.Names() {
+		for _, channel := range append(channels, "") {
+			queues = append(queues, queueName(topic, channel))
+		}
+	}
+	slices.Sort(queues)
+	files, _, err := d.dataFiles()
+	return errors.Join(err, d.removeQueues(queues, files))
+}
+
 func (d directory) writeQueue(queue string, h broker.Holding) error {
 	w := queueWriter{directory: d, queue: queue}
 	if err := errors.Join(h.Each(w.write), w.closeFile()); err != nil {
 		return err
 	}
 	if w.depth == 0 {
-		return vfs.Discard(d.FS, d.metaPath(queue))
+		return nil
 	}
 	d.Log.Info("exported a queue", "queue", queue, "messages", w.depth, "largest", w.largest)
 	if h.Deferred+h.Dead > 0 {
@@ -141,7 +165,12 @@ func (w *queueWriter) write(m protocol.Message) (err error) {
 		w.number, w.offset = w.number+1, 0
 	}
 	if w.file == nil {
-		if w.file, err = w.FS.Create(w.dataPath(w.queue, w.number)); err != nil {
+		path := w.dataPath(w.queue, w.number)
+		if other, err := w.FS.Open(path); err == nil {
+			other.Close()
+			return fmt.Errorf("%s exists: this file system cannot tell apart names that differ only in case", path)
+		}
+		if w.file, err = w.FS.Create(path); err != nil {
 			return err
 		}
 	}

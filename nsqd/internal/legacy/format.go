@@ -31,6 +31,9 @@ const (
 	exportListName = "nsqd.dat.exporting"
 	exportedName   = broker.DirName + ".exported"
 
+	// unreadSuffix marks the end of a data file that an import could not read.
+	unreadSuffix = ".unread"
+
 	// A record is a message frame without the frame's type.
 	recordHeaderSize = 4 + 8 + 2 + 16
 )

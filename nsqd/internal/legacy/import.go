@@ -99,25 +99,31 @@ func (d directory) startImportIfNone() error {
 	return d.replace(importListName, []byte("{}"))
 }
 
-// importAll imports the topics one by one, and removes each one's old files
-// once its copy is synced. A topic that exists has been imported before.
-func (d directory) importAll(b *broker.Broker) error {
+// pendingImport returns the topics of the import that is under way, and each
+// queue's files. If there is no such import, files is nil.
+func (d directory) pendingImport() (topics []listedTopic, files map[string][]int64, err error) {
 	data, err := d.readOptional(d.path(importListName))
 	if err != nil || data == nil {
-		return err
+		return nil, nil, err
 	}
 	var old list
 	if err := json.Unmarshal(data, &old); err != nil {
-		return fmt.Errorf("%s: %w", d.path(importListName), err)
+		return nil, nil, fmt.Errorf("%s: %w", d.path(importListName), err)
 	}
 	files, bad, err := d.dataFiles()
-	if err != nil {
-		return err
-	}
 	for _, name := range bad {
 		d.Log.Info("leaving alone a file that NSQ 1.3 set aside", "file", name)
 	}
-	topics := d.topicsToImport(old, files)
+	return d.topicsToImport(old, files), files, err
+}
+
+// importAll imports the topics one by one, and removes each one's old files
+// once its copy is synced. A topic that exists has been imported before.
+func (d directory) importAll(b *broker.Broker) error {
+	topics, files, err := d.pendingImport()
+	if err != nil || files == nil {
+		return err
+	}
 	var drained []string // queues without data, whose removal can wait
 	for i, t := range topics {
 		holdings, queues := d.holdings(t, files)
@@ -125,7 +131,8 @@ func (d directory) importAll(b *broker.Broker) error {
 		if _, missing := b.FindTopic(t.Name); missing != nil {
 			d.Log.Info("importing a topic from NSQ 1.3", "topic", t.Name, "number", i+1, "of", len(topics))
 			if err := b.Import(t.Name, holdings); err != nil {
-				return fmt.Errorf("importing topic %s, whose old files are untouched: %w", t.Name, err)
+				return fmt.Errorf("importing topic %s, which needs free space for a copy of its files: %w "+
+					"(nothing is lost: start again to go on, or go back with --export)", t.Name, err)
 			}
 		}
 		if !hasData {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -96,7 +97,8 @@ func wantOwed(t *testing.T, disk *faultfs.Disk) {
 		got[name] = nil
 		for _, m := range page.Messages {
 			n := int(m.ID)
-			if got[name] = append(got[name], n); m.Timestamp != int64(n) || int(m.Attempts) != n%3 || string(m.Body) != fmt.Sprint("m", n) {
+			got[name] = append(got[name], n)
+			if m.Timestamp != int64(n) || int(m.Attempts) != n%3 || string(m.Body) != fmt.Sprint("m", n) {
 				t.Errorf("%s has %+v", name, m)
 			}
 		}
@@ -109,7 +111,8 @@ func wantOwed(t *testing.T, disk *faultfs.Disk) {
 			note(s.Name+"/"+c.Name, c.Paused, ch.List)
 		}
 	}
-	if must(t, b.Close()); !reflect.DeepEqual(got, owed) {
+	must(t, b.Close())
+	if !reflect.DeepEqual(got, owed) {
 		t.Fatalf("got %v", got)
 	}
 }
@@ -130,7 +133,11 @@ func TestImportAndExport(t *testing.T) {
 	disk := oldDisk(t, 0, oldNode)
 	wantOwed(t, disk)
 	bad := "t:a.diskqueue.000001.dat.bad"
-	if got := contents(t, disk); !maps.Equal(got, map[string]string{"nsqd.dat": guard, broker.DirName: "", bad: oldNode[bad]}) {
+	if got := contents(t, disk); !maps.Equal(got, map[string]string{
+		"nsqd.dat": guard, broker.DirName: "", bad: oldNode[bad],
+		"t:a.diskqueue.000004.dat.unread": records(99)[:20],
+		"t:b.diskqueue.000000.dat.unread": strings.Replace(records(97), "0000", "zzzz", 1),
+	}) {
 		t.Errorf("after the import: %q", got)
 	}
 	wantOwed(t, disk)
@@ -167,7 +174,8 @@ func interrupt(t *testing.T, prepare func(seed uint64) *faultfs.Disk, do func(br
 				if try == 0 {
 					killed = process.Dead()
 				}
-				if disk.KillAfter(0); power {
+				disk.KillAfter(0)
+				if power {
 					disk.LosePower()
 				}
 			}
@@ -202,13 +210,41 @@ func TestExportSurvivesACrashAnywhere(t *testing.T) {
 }
 
 func TestAnImportWithoutSpaceLosesNothing(t *testing.T) {
-	disk := oldDisk(t, 0, oldNode)
-	disk.SetCapacity(disk.Used() + 1500)
-	if _, err := Open(config(disk.Start())); !vfs.IsFull(err) {
-		t.Fatalf("got %v", err)
+	for _, goBack := range []bool{false, true} {
+		disk, segments := oldDisk(t, 0, oldNode), 0
+		disk.SetFault(func(op, path string) error {
+			if op == "create" && strings.HasSuffix(path, ".seg") {
+				segments++
+				if segments > 3 { // in the second topic
+					return syscall.ENOSPC
+				}
+			}
+			return nil
+		})
+		if _, err := Open(config(disk.Start())); !vfs.IsFull(err) || contents(t, disk)["t.diskqueue.000001.dat"] != "" {
+			t.Fatalf("got %v, with %q", err, contents(t, disk))
+		}
+		if goBack {
+			must(t, Export(config(disk.Start())))
+		}
+		disk.SetFault(nil)
+		wantOwed(t, disk)
 	}
-	disk.SetCapacity(0)
+}
+
+func TestAFailedExportLeavesNothingBehind(t *testing.T) {
+	disk := oldDisk(t, 0, oldNode)
 	wantOwed(t, disk)
+	before := contents(t, disk)
+	disk.SetFault(func(op, path string) error {
+		if op == "write" && strings.Contains(path, "t:b") {
+			return syscall.ENOSPC
+		}
+		return nil
+	})
+	if err := Export(config(disk.Start())); !vfs.IsFull(err) || !maps.Equal(contents(t, disk), before) {
+		t.Errorf("got %v, with %q", err, contents(t, disk))
+	}
 }
 
 func TestWhatCannotBeImportedIsRefused(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"nsq/internal/protocol"
+	"nsq/internal/vfs"
 )
 
 // readQueue calls visit with each message from the queue's read position on. It
@@ -78,7 +79,18 @@ func (d directory) readFile(path string, offset int64, visit func(protocol.Messa
 		offset += recordHeaderSize + bodySize
 	}
 	if offset < end {
-		d.Log.Error("skipping the torn or damaged end of a file of NSQ 1.3", "file", path, "offset", offset, "bytes", end-offset)
+		// The file will be removed, so keep what could not be read.
+		rest, err := vfs.ReadUpTo(f, make([]byte, end-offset), offset)
+		if err == nil {
+			err = vfs.WriteFile(d.FS, path+unreadSuffix, rest)
+		}
+		if err == nil {
+			err = vfs.SyncDir(d.FS, d.DataPath)
+		}
+		if err != nil {
+			return err
+		}
+		d.Log.Error("setting aside the torn or damaged end of a file of NSQ 1.3", "file", path+unreadSuffix, "bytes", len(rest))
 	}
 	d.Log.Info("read a file of NSQ 1.3", "file", path, "messages", count)
 	return nil

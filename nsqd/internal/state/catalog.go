@@ -122,7 +122,7 @@ func (s *State) SyncCatalog(rev uint64) error {
 	s.mu.Lock()
 	latest := s.rev
 	s.mu.Unlock()
-	repairErr := s.RewriteCatalog(false)
+	repairErr := s.MendCatalog()
 	if first, second := s.copies[0].Sync(), s.copies[1].Sync(); first != nil && second != nil {
 		return cmp.Or(repairErr, first)
 	}
@@ -130,18 +130,21 @@ func (s *State) SyncCatalog(rev uint64) error {
 	return nil
 }
 
-// RewriteCatalog rewrites the copies that are broken or bloated, or both.
-func (s *State) RewriteCatalog(both bool) (err error) {
+// MendCatalog rewrites the copies that are broken or bloated. It rewrites each
+// once after Open, because a crash may have left them different.
+func (s *State) MendCatalog() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var all diskqueue.Entries
-	for _, ledger := range s.copies {
-		if both || ledger.Broken() || ledger.Bloated() {
-			if all.Empty() {
-				s.encodeCatalog(&all)
-			}
-			err = errors.Join(err, ledger.Rewrite(&all))
+	for i, ledger := range s.copies {
+		if s.rewritten[i] && !ledger.Broken() && !ledger.Bloated() {
+			continue
 		}
+		if all.Empty() {
+			s.encodeCatalog(&all)
+		}
+		failure := ledger.Rewrite(&all)
+		s.rewritten[i], err = s.rewritten[i] || failure == nil, errors.Join(err, failure)
 	}
 	return err
 }

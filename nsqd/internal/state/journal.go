@@ -105,13 +105,15 @@ func replay(entry []byte, progress map[uint64]*Progress) bool {
 		zigzag, size := next(), next()
 		lo := at + (zigzag>>1 ^ -(zigzag & 1))
 		var m Mark
-		if at = lo + size/2; size%2 == 1 {
+		at = lo + size/2
+		if size%2 == 1 {
 			m = Mark(next())
 		}
 		if !ok || max(lo, at) >= maxNumber {
 			return false
 		}
-		if p.End = max(p.End, at); size%2 == 1 {
+		p.End = max(p.End, at)
+		if size%2 == 1 {
 			p.Marks.Put(lo, at, m)
 		} else {
 			p.Finish(lo, at)
@@ -123,7 +125,8 @@ func replay(entry []byte, progress map[uint64]*Progress) bool {
 // Record appends an update to the journal, where it survives the process. If
 // that fails the journal is Stale.
 func (s *State) Record(u *Update) error {
-	if u.endEntry(); u.entries.Empty() {
+	u.endEntry()
+	if u.entries.Empty() {
 		return nil
 	}
 	return s.journal.Append(&u.entries)

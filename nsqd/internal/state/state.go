@@ -29,10 +29,11 @@ type State struct {
 	syncMu    sync.Mutex // guards syncedRev, and is held during a sync; taken before mu
 	syncedRev uint64
 
-	mu      sync.Mutex // guards the fields below, and keeps Put out of a rewrite
-	entries map[uint64]Entry
-	rev     uint64
-	forget  []uint64 // deleted entries that nothing depends on any more
+	mu        sync.Mutex // guards the fields below, and keeps Put out of a rewrite
+	entries   map[uint64]Entry
+	rev       uint64
+	rewritten [2]bool  // each copy, since Open
+	forget    []uint64 // deleted entries that nothing depends on any more
 }
 
 // Open reads the state in store, and returns each ID's progress. It writes nothing.

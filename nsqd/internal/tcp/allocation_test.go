@@ -36,8 +36,7 @@ func TestSteadyTrafficHasNoAllocations(t *testing.T) {
 		}
 		io.WriteString(consumer, "SUB t c\nRDY 50\n")
 		read(consumer, 10)
-		// AllocsPerRun rounds down, which forgives the few for each new segment.
-		allocs := testing.AllocsPerRun(2000, func() {
+		exchange := func() {
 			producer.Write(publish)
 			read(producer, 10*c.oks)
 			read(consumer, len(buf))
@@ -46,8 +45,10 @@ func TestSteadyTrafficHasNoAllocations(t *testing.T) {
 				fins = append(append(append(fins, "FIN "...), m[protocol.MessageHeaderSize-protocol.IDSize:protocol.MessageHeaderSize]...), '\n')
 			}
 			consumer.Write(fins)
-		})
-		if allocs != 0 {
+		}
+		testing.AllocsPerRun(1000, exchange) // fills the pools
+		// AllocsPerRun rounds down, which forgives the few for each new segment.
+		if allocs := testing.AllocsPerRun(2000, exchange); allocs != 0 {
 			t.Errorf("%s: %v allocations to publish, deliver and finish %d messages", name, allocs, count)
 		}
 	}

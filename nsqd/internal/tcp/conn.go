@@ -85,7 +85,8 @@ func (c *conn) serve() error {
 	c.in.Discard(len(magic))
 	c.startHeartbeats()
 	for {
-		if c.progressed = true; c.readFINs() {
+		c.progressed = true
+		if c.readFINs() {
 			continue
 		}
 		line, err := c.in.line()
@@ -139,7 +140,15 @@ func (c *conn) run(line []byte) error {
 	return invalid("invalid command %s", string(name))
 }
 
-func (c *conn) respond(text string) { reply(&c.out, protocol.FrameResponse, text, 1) }
+func (c *conn) respond(text string) { c.reply(protocol.FrameResponse, text, 1) }
+
+// reply queues a frame, count times over. It is sent before the next read, or
+// at once if many are queued: under compression one read brings a great many.
+func (c *conn) reply(kind protocol.FrameType, data string, count int) {
+	if c.out.reply(kind, data, count) > maxUnsentReplies {
+		c.flush()
+	}
+}
 
 // settle runs the commands that have been put off to be run together. At most
 // one kind is pending, so their order holds.
@@ -220,8 +229,9 @@ func (c *conn) end(err error) {
 		c.consumer.Close()
 	}
 	_, told := errors.AsType[*protocol.Error](err)
-	if told = told || err == errBadProtocol; told {
-		reply(&c.out, protocol.FrameError, err.Error(), 1)
+	told = told || err == errBadProtocol
+	if told {
+		c.reply(protocol.FrameError, err.Error(), 1)
 	}
 	if told || isTimeout(err) || err == errLineTooLong {
 		c.server.cfg.Log.Warn("closing a client", "client", c.address, "err", shorten(err.Error()))

@@ -32,7 +32,7 @@ func (c *conn) sub(params [][]byte) error {
 		Sink: c, MsgTimeout: c.settings.msgTimeout, SampleRate: c.settings.sampleRate, Locality: c.locality(),
 	})
 	if err != nil {
-		return protocol.Errorf("E_SUB_FAILED", "SUB failed %v", err)
+		return failed("SUB", err)
 	}
 	c.out.mu.Lock()
 	c.out.consumer, c.out.gather = consumer, c.settings.outputBufferSize > 1
@@ -125,7 +125,8 @@ func (c *conn) finishLater(id protocol.ID) {
 	}
 	f := c.fins
 	f.ids[f.n] = id
-	if f.n++; f.n == len(f.ids) {
+	f.n++
+	if f.n == len(f.ids) {
 		c.finishPending()
 	}
 }
@@ -150,7 +151,7 @@ func (c *conn) finishPending() {
 
 // refuse answers with one of the three errors that leave the connection open.
 func (c *conn) refuse(command, id string, err error) {
-	reply(&c.out, protocol.FrameError, fmt.Sprintf("E_%s_FAILED %[1]s %s failed %v", command, id, err), 1)
+	c.reply(protocol.FrameError, fmt.Sprintf("E_%s_FAILED %[1]s %s failed %v", command, id, err), 1)
 }
 
 // checkMessageParams checks the start of a FIN, REQ or TOUCH.

@@ -21,6 +21,15 @@ func badTopic(command string, name []byte) error {
 	return protocol.Errorf("E_BAD_TOPIC", "%s topic name %q is not valid", command, string(name))
 }
 
+// failed returns what to tell the client of a command that could not be carried
+// out. It passes on nil, and an error that is worded for the client already.
+func failed(command string, err error) error {
+	if _, told := errors.AsType[*protocol.Error](err); told || err == nil {
+		return err
+	}
+	return protocol.Errorf("E_"+command+"_FAILED", "%s failed %v", command, err)
+}
+
 // digits shows a number that is above a limit, and may be too big to represent.
 func digits(number []byte) string { return strings.TrimLeft(string(number), "0") }
 

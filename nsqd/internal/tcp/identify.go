@@ -119,7 +119,7 @@ func (c *conn) adopt(set settings) {
 
 func (c *conn) respondJSON(answer any) {
 	data, _ := json.Marshal(answer) // strings, numbers and booleans cannot fail
-	reply(&c.out, protocol.FrameResponse, data, 1)
+	c.respond(string(data))
 }
 
 // withBody reads the body of an IDENTIFY or an AUTH.
@@ -128,14 +128,20 @@ func (c *conn) withBody(command string, use func(body []byte) error) error {
 	if err != nil {
 		return err
 	}
-	release, err := c.server.broker.Hold(size)
-	if err != nil {
-		return protocol.Errorf("E_"+command+"_FAILED", "%s failed %v", command, err)
-	}
-	defer release()
-	body := make([]byte, size)
-	if _, err := io.ReadFull(c.in, body); err != nil {
-		return badBody("%s failed to read body", command)
+	// Memory is taken as the bytes arrive: this peer may not be authorized.
+	var body []byte
+	for len(body) < size {
+		have, step := len(body), min(size, max(4<<10, 4*len(body)))
+		release, err := c.server.broker.Hold(step)
+		if err != nil {
+			return failed(command, err)
+		}
+		body = append(body, make([]byte, step-have)...)
+		_, err = io.ReadFull(c.in, body[have:])
+		release()
+		if err != nil {
+			return badBody("%s failed to read body", command)
+		}
 	}
 	return use(body)
 }
@@ -208,15 +214,17 @@ func (c *conn) upgrade(granted identifyReply) (err error) {
 	set := c.settings
 	if granted.TLS {
 		c.socket.SetReadDeadline(time.Time{}) // the handshake has its own
-		if c.out.exclusively(func() { set.tls, err = c.startTLS() }); err != nil {
-			return protocol.Errorf("E_IDENTIFY_FAILED", "IDENTIFY failed %v", err)
+		c.out.exclusively(func() { set.tls, err = c.startTLS() })
+		if err != nil {
+			return failed("IDENTIFY", err)
 		}
 		c.adopt(set)
 		c.respond(protocol.OK)
 	}
 	if granted.Snappy || granted.Deflate {
 		c.out.exclusively(func() {
-			if set.snappy, set.deflate = granted.Snappy, granted.Deflate; set.snappy {
+			set.snappy, set.deflate = granted.Snappy, granted.Deflate
+			if set.snappy {
 				c.startSnappy()
 			} else {
 				c.startDeflate(granted.DeflateLevel)

@@ -81,7 +81,8 @@ func (in *input) line() ([]byte, error) {
 			in.unread = in.unread[searched+i+1:]
 			return window[:searched+i], nil
 		}
-		if searched = len(window); searched == protocol.MaxLineSize {
+		searched = len(window)
+		if searched == protocol.MaxLineSize {
 			return nil, errLineTooLong
 		}
 		if err := in.more(); err != nil {

@@ -30,7 +30,8 @@ type encoder interface {
 func (o *output) encode(frames *bufpool.Buffer, trim bool) *bufpool.Buffer {
 	if frames != nil {
 		_, err := o.encoder.Write(frames.B)
-		if frames.Put(); err != nil {
+		frames.Put()
+		if err != nil {
 			o.fail(err)
 		}
 	}
@@ -173,7 +174,8 @@ func (e *deflateEncoder) Write(p []byte) (int, error) {
 			w, _ = flate.NewWriter(nil, e.level) // the level has been checked
 		}
 		w.Reset(&e.out)
-		if e.kept = w; e.server.deflaters.Add(1) > maxKeptDeflaters {
+		e.kept = w
+		if e.server.deflaters.Add(1) > maxKeptDeflaters {
 			defer e.trim()
 		}
 	}

@@ -51,7 +51,7 @@ type output struct {
 
 	consumer    *broker.Consumer
 	granted     bool // there are messages to take
-	urgent      bool
+	urgent      bool // and they are to be taken now
 	corked      bool // the reading goroutine will flush soon
 	gather      bool
 	gatherUntil time.Time
@@ -64,14 +64,18 @@ func (o *output) init(server *Server, socket *socket) {
 	o.resume = func() { o.send(true) }
 }
 
-// reply queues a frame, count times over, for the next flush.
-func reply[T string | []byte](o *output, kind protocol.FrameType, data T, count int) {
+// reply queues a frame, count times over, and returns how many bytes are queued.
+func (o *output) reply(kind protocol.FrameType, data string, count int) int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.failed {
+		return 0
+	}
 	o.replies = o.replies.Grow(count * (protocol.FrameHeaderSize + len(data)))
 	for range count {
 		o.replies.B = protocol.AppendFrame(o.replies.B, kind, data)
 	}
+	return len(o.replies.B)
 }
 
 // cork leaves deliveries to the caller's next flush, which saves a hand-off.
@@ -107,7 +111,12 @@ func size(b *bufpool.Buffer) int {
 func (o *output) wake(urgent bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.granted, o.urgent = true, o.urgent || urgent
+	o.granted = true
+	if urgent || !o.gather {
+		o.urgent = true
+	} else if !o.urgent {
+		o.schedule()
+	}
 	if !o.corked && o.begin() {
 		go o.resume()
 	}
@@ -115,10 +124,11 @@ func (o *output) wake(urgent bool) {
 
 // heartbeat sends one, and has the encoder let go of what it keeps.
 func (o *output) heartbeat() {
-	reply(o, protocol.FrameResponse, protocol.Heartbeat, 1)
+	o.reply(protocol.FrameResponse, protocol.Heartbeat, 1)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.trim = true; o.begin() {
+	o.trim = true
+	if o.begin() {
 		go o.resume()
 	}
 }
@@ -147,23 +157,19 @@ func (o *output) hasWork() bool {
 	return !o.failed && (o.deliveryDue() || o.replies != nil || o.encoded != nil)
 }
 
-// deliveryDue reports whether to take messages now. If they should rather be
-// gathered, it sets the timer.
-func (o *output) deliveryDue() bool {
-	switch {
-	case !o.granted || o.consumer == nil:
-		return false
-	case o.urgent || !o.gather:
-		return true
-	case o.timerSet:
-		return false
+func (o *output) deliveryDue() bool { return o.urgent && o.consumer != nil }
+
+// schedule makes a grant that could wait urgent, now or when the timer fires.
+func (o *output) schedule() {
+	if o.timerSet {
+		return
 	}
 	now := time.Now()
 	wait := o.gatherUntil.Sub(now)
 	if wait <= 0 {
 		o.gatherUntil = now.Add(max(wait, -gatherBurst*gatherTime) + gatherTime)
 		o.urgent = true
-		return true
+		return
 	}
 	o.gatherUntil, o.timerSet = o.gatherUntil.Add(gatherTime), true
 	if o.gatherTimer == nil {
@@ -171,7 +177,6 @@ func (o *output) deliveryDue() bool {
 	} else {
 		o.gatherTimer.Reset(wait)
 	}
-	return false
 }
 
 // send writes until nothing is left, and clears busy. If it may not block and
@@ -180,7 +185,7 @@ func (o *output) send(mayBlock bool) {
 	for more := false; ; {
 		if o.unsent != nil {
 			if !mayBlock {
-				go o.resume()
+				go o.resume() // more is not lost: after drain the channel grants anew
 				return
 			}
 			o.drain()
@@ -196,20 +201,23 @@ func (o *output) send(mayBlock bool) {
 		// Replies are picked up before messages are taken, so no message can
 		// follow CLOSE_WAIT.
 		frames, consumer, deliver, trim := o.replies, o.consumer, o.deliveryDue(), o.trim
-		if o.replies, o.trim = nil, false; deliver {
+		o.replies, o.trim = nil, false
+		if deliver {
 			o.granted, o.urgent = false, false
 		}
 		o.idle.Broadcast()
 		o.mu.Unlock()
 
-		if more = false; deliver {
+		more = false
+		if deliver {
 			frames, more = consumer.Take(frames, deliverySize-deliverySize/16)
 		}
 		if o.encoder != nil {
 			frames = o.encode(frames, trim)
 		}
 		if frames != nil {
-			if o.sent = o.socket.tryWrite(frames.B); o.sent < len(frames.B) {
+			o.sent = o.socket.tryWrite(frames.B)
+			if o.sent < len(frames.B) {
 				o.unsent = frames
 			} else {
 				frames.Put()
@@ -237,7 +245,8 @@ func (o *output) drain() {
 	o.socket.SetWriteDeadline(time.Time{})
 	o.server.stalledBytes.Add(-held)
 	o.unsent.Put()
-	if o.unsent = nil; err != nil {
+	o.unsent = nil
+	if err != nil {
 		o.fail(err)
 	} else if consumer != nil {
 		consumer.SetBlocked(false)

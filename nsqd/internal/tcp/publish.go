@@ -2,7 +2,6 @@ package tcp
 
 import (
 	"encoding/binary"
-	"errors"
 	"io"
 	"sync/atomic"
 	"time"
@@ -92,16 +91,16 @@ func (c *conn) pub(command string, params [][]byte) error {
 	batch := p.batch
 	if batch == nil {
 		batch, p.bytes = c.server.broker.NewBatch(), 0
-		if buffered := len(c.in.unread); buffered > 2*int(size) {
-			err = batch.Grow(buffered, buffered/(int(size)+len("PUB t\nsize")))
-		}
+	} else if batch.Len() == 1 { // probably the rest of the input is more of the same
+		buffered := len(c.in.unread)
+		err = batch.Grow(buffered, 1+buffered/(int(size)+len("PUB t\nsize")))
 	}
 	var body []byte
 	if err == nil {
 		body, err = batch.Next(int(size), delay)
 	}
 	if err != nil {
-		err = publishError(command, err)
+		err = failed(command, err)
 	} else if _, readErr := io.ReadFull(c.in, body); readErr != nil {
 		err = badMessage("%s failed to read message body", command)
 	}
@@ -118,7 +117,8 @@ func (c *conn) pubParams(command string, params [][]byte) (t *target, delay time
 	if len(params) < 1 || deferred && len(params) < 2 {
 		return nil, 0, invalid("%s insufficient number of parameters", command)
 	}
-	if t = c.target(params[0]); t == nil {
+	t = c.target(params[0])
+	if t == nil {
 		return nil, 0, badTopic(command, params[0])
 	}
 	if !deferred {
@@ -144,9 +144,9 @@ func (c *conn) publishPending() error {
 	defer batch.Release()
 	queued, err := c.publish(p.target, batch, (*broker.Topic).PublishEach)
 	if queued > 0 {
-		reply(&c.out, protocol.FrameResponse, protocol.OK, queued)
+		c.reply(protocol.FrameResponse, protocol.OK, queued)
 	}
-	return publishError(p.command, err)
+	return failed(p.command, err)
 }
 
 func (c *conn) mpub(params [][]byte) error {
@@ -161,7 +161,7 @@ func (c *conn) mpub(params [][]byte) error {
 		return authError(err, "MPUB", t.name, "")
 	}
 	if err := c.resolve(t); err != nil {
-		return publishError("MPUB", err)
+		return failed("MPUB", err)
 	}
 	hint, err := c.bodySize("MPUB")
 	if err != nil {
@@ -183,7 +183,7 @@ func (c *conn) mpub(params [][]byte) error {
 	if err == nil {
 		c.respond(protocol.OK)
 	}
-	return publishError("MPUB", err)
+	return failed("MPUB", err)
 }
 
 func publishWhole(t *broker.Topic, batch *broker.Batch) (queued int, err error) {
@@ -225,12 +225,4 @@ func (c *conn) bodySize(command string) (int, error) {
 		return 0, badBody("%s body too big %d > %d", command, size, limit)
 	}
 	return int(size), nil
-}
-
-// publishError returns what to tell the client of a publish that was not queued.
-func publishError(command string, err error) error {
-	if _, told := errors.AsType[*protocol.Error](err); told || err == nil {
-		return err
-	}
-	return protocol.Errorf("E_"+command+"_FAILED", "%s failed %v", command, err)
 }

@@ -91,6 +91,7 @@ func (s *Server) remove(c *conn) {
 
 // Close closes every connection with no frame, and waits for their goroutines.
 func (s *Server) Close() {
+	s.broker.BeginStop()
 	s.cancel()
 	s.mu.Lock()
 	conns := s.conns

@@ -56,7 +56,8 @@ func (s *rawSocket) readReady(fd uintptr) (done bool) {
 		buf.B, s.received = buf.B[:n], buf
 		return true
 	}
-	switch buf.Put(); err {
+	buf.Put()
+	switch err {
 	case syscall.EAGAIN:
 		return false
 	case nil:

@@ -99,7 +99,8 @@ func (c *conn) stats(figures broker.ConsumerStats, topic string) (s ClientStats,
 	}
 	for name, t := range c.targets {
 		n := t.published.Load()
-		if published = published || n > 0; n > 0 && (topic == "" || topic == name) {
+		published = published || n > 0
+		if n > 0 && (topic == "" || topic == name) {
 			s.PubCounts = append(s.PubCounts, PubCount{name, n})
 		}
 	}

@@ -2,6 +2,8 @@ package tcp
 
 import (
 	"bufio"
+	"bytes"
+	"compress/flate"
 	"encoding/binary"
 	"io"
 	"log/slog"
@@ -153,6 +155,23 @@ func TestRepliesDoNotPileUpForAPeerThatNeverReads(t *testing.T) {
 		}
 		if frame := protocol.FrameHeaderSize + len("OK"); taken*frame > 2*maxUnsentReplies {
 			t.Errorf("%d publishes were taken", taken)
+		}
+	})
+}
+
+func TestRepliesDoNotPileUpUnderCompression(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := memoryServer(t)
+		p := connect(t, s, "IDENTIFY\n"+nsqtest.Sized(`{"feature_negotiation":true,"deflate":true}`))
+		p.next()
+		var packed bytes.Buffer
+		w, _ := flate.NewWriter(&packed, flate.BestCompression)
+		io.WriteString(w, strings.Repeat(pub("m"), 200_000))
+		w.Flush()
+		p.send(packed.String())
+		synctest.Wait()
+		if taken := s.broker.Stats(broker.Filter{})[0].MessageCount; taken > 30_000 {
+			t.Errorf("%d publishes were taken from one read of %d bytes", taken, packed.Len())
 		}
 	})
 }
