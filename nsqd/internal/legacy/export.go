@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 
 	"nsq/internal/protocol"
 	"nsq/internal/vfs"
@@ -109,6 +110,7 @@ func (d directory) exportAll(b *broker.Broker) (err error) {
 				return fmt.Errorf("exporting topic %s: %w", name, err)
 			}
 		}
+		slices.SortFunc(listed.Channels, func(a, b listedChannel) int { return strings.Compare(a.Name, b.Name) })
 		exported.Topics = append(exported.Topics, listed)
 	}
 	data, err := json.Marshal(exported)
