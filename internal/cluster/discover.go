@@ -147,7 +147,7 @@ func (q *Query) Nodes(ctx context.Context) ([]Node, error) {
 
 // Node returns the member of that name, or [ErrNodeNotFound].
 func (q *Query) Node(ctx context.Context, name string) (Node, error) {
-	named := func(n Node) bool { return n.Name() == name || n.address() == name }
+	named := func(n Node) bool { return n.Named(name) }
 	nodes, err := q.Members(ctx)
 	if q.direct() && !slices.ContainsFunc(nodes, named) {
 		nodes, err = q.Nodes(ctx) // it may not have told us its name yet

@@ -40,9 +40,18 @@ func (n Node) Name() string {
 	return joinHostPort(n.BroadcastAddress, n.HTTPPort)
 }
 
-// Holds reports whether the node lists the topic.
-func (n Node) Holds(topic string) bool {
-	return slices.ContainsFunc(n.Topics, func(t NodeTopic) bool { return t.Topic == topic })
+// Named reports whether name is the node's name or its configured address.
+func (n Node) Named(name string) bool { return name == n.Name() || name == n.address() }
+
+// Listed reports whether the node came from a lookupd.
+func (n Node) Listed() bool { return n.configured == "" }
+
+// MayMatch reports whether the node may have that name and hold that topic;
+// either may be "" for any. A configured node may, until it has been asked.
+func (n Node) MayMatch(name, topic string) bool {
+	named := name == "" || n.Named(name) || n.BroadcastAddress == ""
+	holds := topic == "" || !n.Listed() || slices.ContainsFunc(n.Topics, func(t NodeTopic) bool { return t.Topic == topic })
+	return named && holds
 }
 
 // address is where requests go. A configured address is known to work from

@@ -30,15 +30,24 @@ type NodeStats struct {
 	Draining  *bool            `json:"draining"` // nil on NSQ 1.3
 }
 
-// Stats asks each node for its figures, and returns one result for each, by
-// hostname, even when they all failed.
+// Stats is Survey as a step of the query: failures become its error or its warning.
 func (q *Query) Stats(ctx context.Context, nodes []Node, f Filter) ([]NodeStats, error) {
+	stats := q.Survey(ctx, nodes, f)
+	errs := make([]error, len(stats))
+	for i, s := range stats {
+		errs[i] = s.Err
+	}
+	return stats, q.settle("nsqd", errs)
+}
+
+// Survey asks each node for its figures, and returns one result for each, by hostname.
+func (q *Query) Survey(ctx context.Context, nodes []Node, f Filter) []NodeStats {
 	query := Target{f.Topic, f.Channel}.values()
 	query.Set("format", "json")
 	if !f.Clients {
 		query.Set("include_clients", "false")
 	}
-	stats, errs := each(nodes, func(node Node) (NodeStats, error) {
+	stats, _ := each(nodes, func(node Node) (NodeStats, error) {
 		s, err := q.nodeStats(ctx, node, query)
 		if err != nil {
 			return NodeStats{Node: node, Err: err}, err
@@ -46,13 +55,13 @@ func (q *Query) Stats(ctx context.Context, nodes []Node, f Filter) ([]NodeStats,
 		return s, nil
 	})
 	slices.SortFunc(stats, func(a, b NodeStats) int { return compareNodes(a.Node, b.Node) })
-	return stats, q.settle("nsqd", errs)
+	return stats
 }
 
 func (q *Query) nodeStats(ctx context.Context, node Node, query url.Values) (NodeStats, error) {
 	s := NodeStats{Node: node}
 	fetch := func() error { return q.send(ctx, node.address(), call{path: "/stats", query: query}, &s) }
-	if node.configured == "" {
+	if node.Listed() {
 		if err := fetch(); err != nil {
 			return s, err
 		}
@@ -64,7 +73,7 @@ func (q *Query) nodeStats(ctx context.Context, node Node, query url.Values) (Nod
 	now := time.Now()
 	for _, t := range s.Topics {
 		t.annotate(s.Node, now)
-		if node.configured != "" {
+		if !node.Listed() {
 			s.Node.Topics = append(s.Node.Topics, NodeTopic{Topic: t.Name})
 		}
 	}
