@@ -1,15 +1,28 @@
 # Needs only Go and make. See README.md.
 
 GO ?= go
+PREFIX ?= /usr/local
 PROGRAMS := $(notdir $(wildcard apps/*))
 
 # The race detector needs a C compiler.
 RACE := $(shell command -v "$$($(GO) env CC)" >/dev/null 2>&1 && [ "$$($(GO) env CGO_ENABLED)" = 1 ] && echo -race)
 
-.PHONY: build run test lint soak fuzz clean
+.PHONY: build run install dist test lint soak fuzz clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o build/ $(addprefix ./apps/,$(PROGRAMS))
+
+# A cluster on loopback, until Ctrl-C. PORTS=free avoids the usual ports.
+run: build
+	@exec contrib/run.sh build build/run
+
+install: build
+	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 $(addprefix build/,$(PROGRAMS)) "$(DESTDIR)$(PREFIX)/bin"
+
+# Archives and Debian packages in dist/. TARGETS=linux/amd64 builds only that.
+dist:
+	GO="$(GO)" contrib/dist.sh
 
 test:
 	$(GO) test $(RACE) ./...
