@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 
 	"nsq/internal/httpapi"
@@ -24,13 +25,13 @@ const (
 )
 
 // Check returns the error that [New] would for these options and the files that
-// they name, without locking, listening or changing a file. Like New, it turns
-// TLSRequired on if client certificates are demanded.
+// they name, without locking, listening or changing a file. It logs the same
+// warnings, and turns TLSRequired on if client certificates are demanded.
 func (o *Options) Check() error {
 	if err := checkDirectory(o.dataPath()); err != nil {
 		return cannotStart(err)
 	}
-	_, err := o.load(slog.New(slog.DiscardHandler))
+	_, err := o.load(o.NewLogger().Logger)
 	return cannotStart(err)
 }
 
@@ -63,6 +64,9 @@ func (o *Options) load(log *slog.Logger) (l loaded, err error) {
 		}
 	}
 
+	if !slices.Contains([]string{"", "require", "require-verify"}, o.TLSClientAuthPolicy) {
+		return l, fmt.Errorf("--tls-client-auth-policy must be require or require-verify, not %q", o.TLSClientAuthPolicy)
+	}
 	if o.TLSClientAuthPolicy != "" && o.TLSRequired == TLSOptional {
 		o.TLSRequired = TLSRequired
 	}

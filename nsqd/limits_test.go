@@ -2,6 +2,7 @@ package nsqd_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"nsq/internal/nsqtest"
@@ -71,6 +72,24 @@ func TestDiskLimit(t *testing.T) {
 	proctest.Eventually(t, "publishing to resume", func() bool { return n.Do("POST /pub?topic=t", body).Status == 200 })
 }
 
+func TestLargeBodiesTakeTurnsForMemory(t *testing.T) {
+	t.Parallel()
+	n := start(t, "--max-mem-bytes=100000")
+	const publishers = 4
+	body := strings.Repeat("x", 300_000)
+	var wg sync.WaitGroup
+	for range publishers {
+		wg.Go(func() {
+			checkRows(t, n.Do, []row{{"POST /pub?topic=t", body, 200, "OK"}, {"POST /mpub?topic=t&binary=1", body, 413, "BAD_BODY"}})
+			checkRows(t, n.Chunked, []row{{"POST /mpub?topic=t", body, 200, "OK"}})
+		})
+	}
+	wg.Wait()
+	if count := n.Topic("t").Int("message_count"); count != 2*publishers {
+		t.Errorf("%d messages", count)
+	}
+}
+
 func TestRequeueOnDisconnect(t *testing.T) {
 	t.Parallel()
 	n := start(t, "--requeue-on-disconnect", "--msg-timeout=15m")
@@ -80,6 +99,21 @@ func TestRequeueOnDisconnect(t *testing.T) {
 	first.Close()
 	if m := n.dial().Subscribe("t", "c", 1).Message(); m.Attempts != 2 {
 		t.Errorf("got %+v", m)
+	}
+}
+
+func TestStopUsesUpNoAttempts(t *testing.T) {
+	t.Parallel()
+	flags := []string{"--requeue-on-disconnect", "--data-path=" + t.TempDir()}
+	n := start(t, flags...)
+	n.Publish("t", "m")
+	n.dial().Subscribe("t", "c", 1).Message()
+	for range 50 {
+		n.dial().Subscribe("t", "c", 1).Sync()
+	}
+	n.stop()
+	if m := start(t, flags...).dial().Subscribe("t", "c", 1).Message(); m.Attempts != 2 {
+		t.Errorf("got %+v, want a second attempt", m)
 	}
 }
 

@@ -173,6 +173,7 @@ func (n *Node) httpConfig(started time.Time, syncs prometheus.Collector) httpser
 		TrustedOrigins:  o.HTTPTrustedOrigins,
 		MaxMsgSize:      wireLimit(o.MaxMsgSize),
 		MaxBodySize:     wireLimit(o.MaxBodySize),
+		MaxMemBytes:     o.MaxMemBytes,
 		MaxDeferTimeout: o.MaxDeferTimeout,
 		Info: httpserver.Info{
 			Version:                version.Number,

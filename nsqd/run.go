@@ -46,12 +46,16 @@ func (n *Node) serve(ctx context.Context) error {
 	defer tasks.Wait()
 	log := n.log.Logger
 
+	// The TCP server must be the one to close its connections: it first tells the
+	// broker, which then hands nothing on from one closing consumer to the next.
+	accepting, stopAccepting := context.WithCancel(context.WithoutCancel(ctx))
 	tasks.Go(func() { n.announcer.Run(ctx) })
 	tasks.Go(func() {
 		n.awaitDrain(ctx)
 		log.Info("NSQ: stopping")
 		stop()
 		n.tcp.Close()
+		stopAccepting()
 	})
 	if n.certs != nil {
 		tasks.Go(func() { n.certs.Watch(ctx) })
@@ -62,7 +66,7 @@ func (n *Node) serve(ctx context.Context) error {
 
 	daemon.LogListening(log, "TCP", n.listeners.tcp)
 	group.Go(func() error {
-		return because("TCP listener failed", daemon.Accept(ctx, n.gate.guard(n.listeners.tcp), log, n.tcp.ServeConn))
+		return because("TCP listener failed", daemon.Accept(accepting, n.gate.guard(n.listeners.tcp), log, n.tcp.ServeConn))
 	})
 	if ln := n.listeners.http; ln != nil {
 		daemon.LogListening(log, "HTTP", ln)

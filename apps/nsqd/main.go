@@ -30,7 +30,10 @@ func check(opts *nsqd.Options, cfg *config.Config) error {
 		slices.Sort(opts.LatencyPercentiles)
 		slices.Reverse(opts.LatencyPercentiles)
 	}
-	return opts.Check()
+	if cfg.Check { // otherwise nsqd.New does it
+		return opts.Check()
+	}
+	return nil
 }
 
 func start(ctx context.Context, opts *nsqd.Options, cfg *config.Config) (daemon.Service, error) {

@@ -93,21 +93,27 @@ func TestNSQDClusterLosesNothing(t *testing.T) {
 			}
 			publish := func(round string, meanwhile func()) {
 				var wg sync.WaitGroup
-				defer wg.Wait()
-				halfway := make(chan struct{})
+				connected, halfway := make(chan struct{}), make(chan struct{})
 				reached := sync.OnceFunc(func() { close(halfway) })
 				for _, s := range streams {
 					for i, n := range nodes {
 						producer := nsqtest.NewProducer(t, n.tcp, s.cfg)
+						// go-nsq has a data race if a node dies just as it connects.
+						if err := producer.Ping(); err != nil {
+							t.Fatal(err)
+						}
 						wg.Go(func() {
+							<-connected
 							if err := s.publish(producer, fmt.Sprint(round, i), reached); err != nil && (round != "during" || i != 0) {
 								t.Errorf("%s, node %d: %v", s.topic, i, err)
 							}
 						})
 					}
 				}
+				close(connected)
 				<-halfway
 				meanwhile()
+				wg.Wait()
 			}
 
 			publish("before", func() {})

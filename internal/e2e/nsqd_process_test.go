@@ -36,6 +36,8 @@ func TestNSQDExitCodes(t *testing.T) {
 		{file: "[[policy]]\nmax_dept = 1", code: 1, stderr: fatal + "failed to load config file .*the nearest is policy.max_depth"},
 		{file: "[[policy]]\nttl = 60", code: 1, stderr: fatal + `failed to load config file .*policy\.ttl`},
 		{flags: "--log-prefix=other --node-id=-1", code: 1, stderr: fatal + `failed to instantiate nsqd - --node-id must be \[0,1024\)`},
+		{flags: "--check-config --node-id=-1", code: 1, stdout: "^$", stderr: fatal + "failed to instantiate nsqd - --node-id"},
+		{flags: "--check-config --enable-experiment=topology", stderr: "WARNING: .*unknown experiment"},
 		{flags: "--data-path=" + busy, code: 1, stderr: fatal + "failed to instantiate nsqd - failed to lock data-path: .* in use"},
 		{flags: "--export --data-path=" + busy, code: 1, stderr: fatal + "failed to export - failed to lock data-path"},
 		{

@@ -26,7 +26,7 @@ func (s *server) pub(w http.ResponseWriter, r *http.Request, _ httprouter.Params
 		} else if err != nil {
 			return err
 		}
-		defer b.Put()
+		defer b.release()
 		size, from = int64(len(b.B)), bytes.NewReader(b.B)
 	}
 	if size > s.MaxMsgSize {
@@ -74,7 +74,7 @@ func (s *server) mpub(w http.ResponseWriter, r *http.Request, _ httprouter.Param
 	} else {
 		err = s.addLines(batch, b.B, to.delay)
 	}
-	b.Put() // the publish may wait for a sync
+	b.release() // the publish may wait for a sync
 	if err != nil {
 		return err
 	}

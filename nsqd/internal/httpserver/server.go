@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 
 	"nsq/internal/httpapi"
 	"nsq/internal/httpapi/monitor"
@@ -30,8 +31,8 @@ type Config struct {
 	Started        time.Time
 	TrustedOrigins []string
 
-	MaxMsgSize, MaxBodySize int64
-	MaxDeferTimeout         time.Duration
+	MaxMsgSize, MaxBodySize, MaxMemBytes int64
+	MaxDeferTimeout                      time.Duration
 }
 
 // Settings are the node's options, as /config reads and changes them.
@@ -43,7 +44,10 @@ type Settings interface {
 	SetDraining(bool)
 }
 
-type server struct{ Config }
+type server struct {
+	Config
+	largeBodies *semaphore.Weighted // bytes; see body
+}
 
 // New returns the router for the HTTP and HTTPS ports.
 func New(cfg Config) (*httpapi.Router, error) {
@@ -51,7 +55,7 @@ func New(cfg Config) (*httpapi.Router, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{cfg}
+	s := &server{cfg, semaphore.NewWeighted(cfg.MaxMemBytes)}
 	add := func(who access, routes ...httpapi.Route) {
 		for _, route := range routes {
 			route.Handler = s.guard(who, route.Handler)

@@ -42,7 +42,7 @@ func (s *server) putOption(w http.ResponseWriter, r *http.Request, params httpro
 	} else if err != nil {
 		return err
 	}
-	defer value.Put()
+	defer value.release()
 	if len(value.B) == 0 {
 		return errValueSize
 	}
