@@ -78,6 +78,7 @@ func (o *Options) brokerConfig(log *slog.Logger) broker.Config {
 		MaxBytesPerFile:     o.MaxBytesPerFile,
 		MaxMemBytes:         o.MaxMemBytes,
 		MaxDiskBytes:        o.MaxDiskBytes,
+		MaxOpenFiles:        idleFileLimit(descriptorLimit()),
 		ScanSelectionCount:  o.QueueScanSelectionCount,
 		ScanWorkers:         o.QueueScanWorkerPoolMax,
 		MaxMsgTimeout:       o.MaxMsgTimeout,

@@ -51,6 +51,13 @@ func connectionLimit(descriptors int64) int64 {
 	return max(descriptors-min(max(descriptors/4, 32), 4096), descriptors/4)
 }
 
+// idleFileLimit is how many data files may stay open between uses. The rest of
+// what connections leave is for those in use, and for the process's own needs.
+func idleFileLimit(descriptors int64) int64 {
+	const own = 24
+	return max((descriptors-connectionLimit(descriptors)-own)*3/4, 1)
+}
+
 // guard returns ln with the connections over the limit closed and left out.
 func (g *gate) guard(ln net.Listener) net.Listener { return gatedListener{ln, g} }
 

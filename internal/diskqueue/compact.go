@@ -138,11 +138,13 @@ func (q *Queue) bytesOf(seg *segment, needed *ranges.Set) (int64, error) {
 	_, err := q.pinWithSlots(seg)
 	x := seg.index
 	x.slots = slices.Clone(x.slots)
+	if err == nil {
+		q.unpin(seg)
+	}
 	q.mu.Unlock()
 	if err != nil {
 		return 0, err
 	}
-	q.unpin(seg)
 	// A rewritten segment has gaps in its numbers, which its slots do not show.
 	density := float64(x.count) / float64(x.end-seg.first)
 	var bytes float64

@@ -75,7 +75,7 @@ func (q *Queue) Append(b *Block) (filled bool, err error) {
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	seg.pins--
+	q.unpin(seg)
 	if err != nil {
 		q.active = nil
 		return false, q.store.noteFailure(err)
@@ -194,7 +194,7 @@ func (q *Queue) syncSegment(seg *segment) error {
 		err = q.store.syncName(seg.named)
 	}
 	q.mu.Lock()
-	seg.pins--
+	q.unpin(seg)
 	switch {
 	case syncErr != nil:
 		seg.syncFailed = true

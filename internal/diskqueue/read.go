@@ -46,7 +46,7 @@ func (q *Queue) readFile(n, want uint64) (*Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { seg.pins-- }()
+	defer q.unpin(seg)
 	from, to, next := seg.extent(n, want)
 
 	q.mu.Unlock()
@@ -102,7 +102,7 @@ func (q *Queue) pinWithSlots(seg *segment) (vfs.File, error) {
 	}
 	q.mu.Lock()
 	if err != nil {
-		seg.pins--
+		q.unpin(seg)
 		return nil, err
 	}
 	seg.slots = slots
@@ -163,7 +163,7 @@ func (q *Queue) Locate(id protocol.ID) (*ranges.Set, error) {
 				found.Add(s.first, end)
 			}
 		}
-		seg.pins--
+		q.unpin(seg)
 		next = seg.end
 	}
 }

@@ -125,7 +125,7 @@ func (q *Queue) sealSegments() error {
 		q.mu.Unlock()
 		slotsAt, end, err := seg.seal(f, seg.key)
 		q.mu.Lock()
-		seg.pins--
+		q.unpin(seg)
 		if err != nil {
 			return q.store.noteFailure(err)
 		}

@@ -70,10 +70,12 @@ func (q *Queue) pin(seg *segment) (vfs.File, error) {
 	return seg.file, nil
 }
 
+// unpin closes the file at once if the store has too many open.
 func (q *Queue) unpin(seg *segment) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
 	seg.pins--
+	if limit := q.store.cfg.MaxOpenFiles; seg.pins == 0 && limit > 0 && q.store.openFiles.Load() > limit {
+		q.closeFile(seg)
+	}
 }
 
 // opened gives seg its file, and closes another's if the queue has many open.
@@ -84,12 +86,14 @@ func (q *Queue) opened(seg *segment, f vfs.File) {
 		}
 	}
 	seg.file, q.open = f, append(q.open, seg)
+	q.store.openFiles.Add(1)
 }
 
 // closeFile ignores errors: only a sync says that data is safe.
 func (q *Queue) closeFile(seg *segment) {
 	if seg.file != nil {
 		seg.file.Close()
+		q.store.openFiles.Add(-1)
 		seg.file, q.open = nil, slices.DeleteFunc(q.open, func(s *segment) bool { return s == seg })
 	}
 }

@@ -20,6 +20,7 @@ type Config struct {
 
 	MaxSegmentBytes int64
 	MaxMemBytes     int64 // for cached and held blocks together
+	MaxOpenFiles    int64 // segments that stay open between uses; 0 for no limit
 	ReserveBytes    int   // the least disk space that is set aside for when the disk is full
 
 	// Random draws keys, which a publisher must not be able to guess.
@@ -32,6 +33,7 @@ type Store struct {
 	cfg Config
 	dir vfs.Dir
 
+	openFiles    atomic.Int64
 	diskBytes    atomic.Int64
 	damagedBytes atomic.Int64
 	cachedBytes  atomic.Int64

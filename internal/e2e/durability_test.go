@@ -199,8 +199,9 @@ func TestFewDescriptorsLoseNothing(t *testing.T) {
 		bodies := nsqtest.Bodies(fmt.Sprint(i, strings.Repeat("x", 100)), 20)
 		producer.Send("MPUB t").Body(nsqtest.MPUB(bodies...)).OK()
 		y.answer(bodies...)
+		producer.Send("PUB other%d", i%50).Body("m").OK()
 	}
-	if lines := strings.Count(n.Log(), "\n"); lines > 40 {
+	if lines := strings.Count(n.Log(), "\n") - strings.Count(n.Log(), "topic created"); lines > 40 {
 		t.Errorf("%d lines of log", lines)
 	}
 	n.Kill()

@@ -21,6 +21,7 @@ type Config struct {
 	MaxBytesPerFile int64
 	MaxMemBytes     int64
 	MaxDiskBytes    int64
+	MaxOpenFiles    int64 // data files that stay open between uses; 0 for no limit
 
 	ScanSelectionCount  int
 	ScanWorkers         int

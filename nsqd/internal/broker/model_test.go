@@ -132,6 +132,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 		DataPath: "/", Log: slog.New(slog.DiscardHandler), NodeID: 5,
 		MemQueueSize: pick(r, 0, 0, 8, 1000), SyncEvery: pick(r, 1, 4, 20), SyncTimeout: 2 * time.Second,
 		MaxBytesPerFile: pick[int64](r, 600, 4000, 40_000), MaxMemBytes: pick[int64](r, 4000, 1<<20, 1<<20),
+		MaxOpenFiles:       pick[int64](r, 0, 1),
 		ScanSelectionCount: pick(r, 1, 20), ScanWorkers: 1,
 		MaxMsgTimeout: 5 * time.Second, RequeueOnDisconnect: r.IntN(3) == 0,
 	}

@@ -32,7 +32,8 @@ func open(cfg Config, env environment) (*Broker, error) {
 	b.syncer.init(b)
 	store, queues, err := diskqueue.Open(diskqueue.Config{
 		FS: cfg.FS, Dir: filepath.Join(cfg.DataPath, DirName), Log: cfg.Log, Random: env.random,
-		MaxSegmentBytes: cfg.MaxBytesPerFile, MaxMemBytes: cfg.MaxMemBytes, ReserveBytes: env.reserveBytes,
+		MaxSegmentBytes: cfg.MaxBytesPerFile, MaxMemBytes: cfg.MaxMemBytes,
+		MaxOpenFiles: cfg.MaxOpenFiles, ReserveBytes: env.reserveBytes,
 	})
 	if err != nil {
 		return nil, err
