@@ -26,4 +26,4 @@ FILES
 
 npx tsc
 npx eslint --max-warnings 0 ui uitest
-node --test uitest
+node --test uitest/*.test.js

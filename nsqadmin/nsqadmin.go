@@ -121,7 +121,7 @@ func (s *Server) routes() []httpapi.Route {
 		route(del, "/api/topics/:topic/:channel", s.adminOnly(remove)),
 		route(del, "/api/nodes/:node", s.adminOnly(tombstone)),
 		route(del, "/api/vanished", s.adminOnly(s.forgetNode)),
-		route(get, "/api/messages", s.adminOnly(relayed(listMessages))),
+		quiet("/api/messages", s.adminOnly(relayed(listMessages))), // a search may be for private data
 		route(post, "/api/message/delete", s.adminOnly(relayed(actOnMessage("delete")))),
 		route(post, "/api/message/retry", s.adminOnly(relayed(actOnMessage("retry")))),
 		route(post, "/api/dead/empty", s.adminOnly(relayed(actOnDead("empty")))),
@@ -129,7 +129,7 @@ func (s *Server) routes() []httpapi.Route {
 		route(post, "/api/publish", s.adminOnly(relayed(publish))),
 		route(put, "/api/policy", s.adminOnly(relayed(setPolicy))),
 		route(del, "/api/policy", s.adminOnly(relayed(deletePolicy))),
-		route(put, "/api/drain", s.adminOnly(relayed(drain))),
+		route(put, "/api/drain", s.adminOnly(relayed(s.drain))),
 
 		quiet("/api/graphite", s.graphiteRate),
 		route(get, "/config/:key", s.fromConfigPeers(s.showOption)),

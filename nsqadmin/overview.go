@@ -105,7 +105,7 @@ func (s *Server) showOverview(r *request) (any, error) {
 		case node.Err != nil:
 			row.Held = s.roster.held(row.Name)
 		case filter.Topic == "":
-			s.roster.measured(row.Name, *row.Held, row.Draining, now)
+			s.roster.measured(row.Name, row.Held, row.Draining, now)
 		}
 		if node.Err == nil && r.arg("node_topics") != "true" {
 			row.Topics = nil

@@ -43,7 +43,7 @@ func (r *roster) update(members []cluster.Node, now time.Time) (vanished []sight
 		name := node.Name()
 		s := cmp.Or(known[name], r.nodes[name], new(sighting))
 		if s.node, s.listed = node, now; now.Sub(s.measured) > heldFor {
-			s.held = nil
+			s.held, s.draining = nil, false
 		}
 		r.nodes[name] = s
 		delete(known, name)
@@ -63,11 +63,12 @@ func (r *roster) update(members []cluster.Node, now time.Time) (vanished []sight
 	return vanished
 }
 
-func (r *roster) measured(name string, held int64, draining bool, now time.Time) {
+// measured notes what a node has just said of itself. held is nil if not known.
+func (r *roster) measured(name string, held *int64, draining bool, now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if s := r.nodes[name]; s != nil {
-		s.held, s.draining, s.measured = &held, draining, now
+		s.held, s.draining, s.measured = held, draining, now
 	}
 }
 

@@ -92,7 +92,7 @@ func publish(r *request) (any, error) {
 	return nil, r.cluster.Publish(r.Context(), node, topic, body, time.Duration(delayMillis)*time.Millisecond)
 }
 
-func drain(r *request) (any, error) {
+func (s *Server) drain(r *request) (any, error) {
 	var on *bool
 	if err := r.decode(&on); err != nil || on == nil {
 		return nil, httpapi.BadRequest("INVALID_BODY").Detailf("The body must be true or false.")
@@ -106,7 +106,11 @@ func drain(r *request) (any, error) {
 		action = "drain_node"
 	}
 	r.announce(event{Action: action, Node: node.Name()})
-	return nil, r.cluster.Drain(r.Context(), node, *on)
+	if err := r.cluster.Drain(r.Context(), node, *on); err != nil {
+		return nil, err
+	}
+	s.roster.measured(node.Name(), nil, *on, time.Now()) // an empty node exits before any page sees it drain
+	return nil, nil
 }
 
 func showPolicies(r *request) (any, error) {

@@ -120,6 +120,7 @@ func (q *Query) Delete(ctx context.Context, t Target) error {
 	if err != nil {
 		return err
 	}
+	ctx = context.WithoutCancel(ctx) // stopping halfway would hide messages that nodes still hold
 	c := t.call(http.MethodPost, "delete")
 	errs := slices.Concat(q.toLookupds(ctx, c), silent, q.toNodes(ctx, nodes, c))
 	if len(nodes)+len(silent) == 0 {

@@ -3,10 +3,16 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { UNKNOWN, compact, count, rate } from "../lib/format.js";
 import { html } from "../lib/html.js";
-import { theme } from "../lib/store.js";
+import { Store, theme } from "../lib/store.js";
 
 const HEIGHT = 150;
-const MIN_SECONDS = 60;
+const MIN_SECONDS = 30;
+const WHOLE_STEPS = Array.from({ length: 13 }, (_, power) => [1, 2, 5].map((n) => n * 10 ** power)).flat();
+const MAX_FILLED_LINES = 2; // more fills blend into grey
+
+// A canvas does not follow the style sheet: it is drawn again when the colours change.
+const systemDark = new Store(/** @type {boolean | undefined} */ (undefined));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", (event) => systemDark.set(event.matches));
 
 /** @typedef {{label: string, field: Counter | "depth", series: Series}} Line */
 
@@ -31,23 +37,24 @@ function plotOptions(box, swatches, onHover) {
   return {
     width: box.clientWidth,
     height: HEIGHT,
-    padding: [8, 8, 0, 0],
+    padding: [8, 24, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
     hooks: { setCursor: [(plot) => onHover(plot.cursor.idx ?? null)] },
     scales: {
       x: { range: ({ data: [times] }) => [Math.min(times[0], times[times.length - 1] - MIN_SECONDS), times[times.length - 1]] },
-      y: { range: (_, __, max) => [0, Math.max(1, (max ?? 0) * 1.1)] },
+      y: { range: (_, __, max) => [0, Math.max(2, (max ?? 0) * 1.1)] },
     },
     axes: [
       { ...axis, size: 26, space: 90, grid: { show: false }, values: (_, times) => times.map(clock) },
-      { ...axis, size: 48, space: 36, grid: { stroke: () => style.borderTopColor, width: 1 }, values: (_, ys) => ys.map(compact) },
+      { ...axis, size: 48, space: 30, incrs: WHOLE_STEPS, grid: { stroke: () => style.borderTopColor, width: 1 }, values: (_, ys) => ys.map(compact) },
     ],
     series: [
       {},
       ...swatches.map((swatch) => {
         const stroke = () => getComputedStyle(swatch).color;
-        return { stroke, fill: () => stroke().replace(")", ", 0.08)"), width: 1.75, points: { show: false } };
+        const fill = swatches.length > MAX_FILLED_LINES ? undefined : () => stroke().replace(")", ", 0.08)");
+        return { stroke, fill, width: 1.75, points: { show: false } };
       }),
     ],
   };
@@ -61,7 +68,6 @@ export function Chart({ title, lines }) {
   const root = useRef(/** @type {HTMLElement | null} */ (null));
   const plot = useRef(/** @type {uPlot | null} */ (null));
   const [hover, setHover] = useState(/** @type {number | null} */ (null));
-  theme.use();
 
   const data = uPlot.join(lines.map(({ series: { points }, field }) => [points.map((p) => p.time), points.map((p) => valueAt(p, field))]));
 
@@ -77,7 +83,7 @@ export function Chart({ title, lines }) {
       chart.destroy();
     };
   }, []);
-  useLayoutEffect(() => plot.current?.setData(data), [data[0][data[0].length - 1], theme.value]);
+  useLayoutEffect(() => plot.current?.setData(data), [data[0][data[0].length - 1], theme.use(), systemDark.use()]);
 
   /**
    * @param {Line} line

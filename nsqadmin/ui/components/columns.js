@@ -75,7 +75,7 @@ export const column = {
     hint: "The depth within --mem-queue-size, and beyond it",
     cell: (row) => html`<span class="faint">${count(row.memory_depth)} + ${count(row.backend_depth)}</span>`,
   },
-  trend: { label: "Trend", kind: "minor", hint: "Depth, since this page was opened", cell: (row) => html`<${Sparkline} series=${historyOf(row)} />` },
+  trend: { label: "Trend", kind: "minor", hint: "Depth over the last minute or two", cell: (row) => html`<${Sparkline} series=${historyOf(row)} />` },
   in: figure("In", (row) => historyOf(row).rate("in"), { format: rate, hint: "Messages received" }),
   out: channelFigure("Out", (c) => historyOf(c).rate("out"), { format: rate, hint: "Messages finished" }),
   oldest: channelFigure("Oldest", (c) => c.oldest_message_age, { format: nanos, hint: "Age of the oldest waiting or in-flight message" }),

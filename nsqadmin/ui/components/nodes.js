@@ -29,7 +29,7 @@ export const NodeLink = ({ name, hostname }) => html`<a href=${hrefOf({ node: na
 function missing(node) {
   const topics = node.topics?.map(({ topic }) => topic) ?? [];
   const held = node.held === undefined ? "" : ` It last held ${plural(node.held, "message")}.`;
-  return `${held} These figures leave it out${topics.length ? `; it has ${some(topics)}` : ""}.`;
+  return `${held} These figures leave it out.${topics.length ? ` Its topics: ${some(topics, 4)}.` : ""}`;
 }
 
 /** @param {ClusterNode} node */

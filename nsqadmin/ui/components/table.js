@@ -1,5 +1,5 @@
 /** @import {Children} from "../lib/types.js" */
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { count } from "../lib/format.js";
 import { html } from "../lib/html.js";
 
@@ -57,6 +57,12 @@ export function Table({ label, columns, rows, rowKey, sortBy, total }) {
   const [limit, setLimit] = useState(PAGE_ROWS);
   const order = columns.find((column) => column.label === sort.by)?.order;
   const shown = (order ? sorted(rows, order, sort.reverse) : rows).slice(0, limit);
+
+  // A row that changes place is taken out of the document, and loses the focus.
+  const focused = document.activeElement;
+  useLayoutEffect(() => {
+    if (focused instanceof HTMLElement && focused.closest("tbody") && document.activeElement === document.body) focused.focus({ preventScroll: true });
+  });
 
   /** @param {Column<R>} column */
   const header = (column) => {

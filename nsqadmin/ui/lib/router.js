@@ -54,7 +54,13 @@ export function setParam(name, value) {
 const toSegment = (name) => (/^\.\.?$/.test(name) ? `~${name}` : encodeURIComponent(name).replaceAll("%3A", ":"));
 
 /** @param {string} segment */
-const fromSegment = (segment) => decodeURIComponent(segment).replace(/^~(\.\.?)$/, "$1");
+function fromSegment(segment) {
+  try {
+    return decodeURIComponent(segment).replace(/^~(\.\.?)$/, "$1");
+  } catch {
+    return segment; // not UTF-8, and so the name of nothing
+  }
+}
 
 /**
  * The path of a topic, channel or node, below the base path or below /api.

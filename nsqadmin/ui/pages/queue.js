@@ -6,9 +6,11 @@ import { Messages } from "../components/messages.js";
 import { NodeNotices } from "../components/nodes.js";
 import { Policies } from "../components/policy.js";
 import { Card, Empty, Heading, Loaded, Status, Tabs } from "../components/widgets.js";
+import { plural } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { useOverview } from "../lib/poll.js";
 import { hrefOf } from "../lib/router.js";
+import { needsAttention } from "../lib/trouble.js";
 
 /**
  * @template {Topic | Channel} Q
@@ -16,11 +18,13 @@ import { hrefOf } from "../lib/router.js";
  */
 export function QueuePage({ scope, pick, tiles, overview }) {
   const polled = useOverview(scope);
-  const topic = polled.data?.topics[0];
+  const topic = polled.data?.topics.find((t) => t.topic_name === scope.topic);
   const queue = topic && pick(topic);
   const trail = [["Streams", hrefOf("/")], ...(scope.channel ? [[scope.topic, hrefOf({ topic: scope.topic })]] : [])];
   const found = queue ? [...troubles(queue)] : [];
   if (queue && scope.channel && topic.paused) found.push({ level: "warn", text: "Its topic is paused" });
+  const ailing = scope.channel ? 0 : topic?.channels.filter((channel) => needsAttention(troubles(channel))).length;
+  if (ailing) found.push({ level: "warn", text: `${plural(ailing, "channel")} in trouble` });
 
   /** @param {Overview} data */
   const content = ({ nodes }) => html`
