@@ -97,7 +97,8 @@ func newClient(o *requestOptions, connections int) (*client, error) {
 	}
 
 	c.http = &http.Client{
-		Timeout: o.requestTimeout,
+		Timeout:       o.requestTimeout,
+		CheckRedirect: keepMessage,
 		Transport: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: o.connectTimeout}).DialContext,
 			MaxIdleConnsPerHost: connections,
@@ -105,6 +106,22 @@ func newClient(o *requestOptions, connections int) (*client, error) {
 		},
 	}
 	return c, nil
+}
+
+// keepMessage makes a 301 or 302 repeat a POST. net/http would turn it into a GET
+// without the message, and its success would finish that. A 303 says that the
+// POST has been taken.
+func keepMessage(next *http.Request, via []*http.Request) (err error) {
+	last := via[len(via)-1]
+	switch {
+	case len(via) >= 10:
+		return errors.New("too many redirects")
+	case last.Method == http.MethodPost && next.Body == nil && next.Response.StatusCode != http.StatusSeeOther:
+		next.Method, next.GetBody, next.ContentLength = last.Method, last.GetBody, last.ContentLength
+		next.Header["Content-Type"] = last.Header["Content-Type"]
+		next.Body, err = last.GetBody()
+	}
+	return err
 }
 
 func (c *client) setDefault(name, value string) {

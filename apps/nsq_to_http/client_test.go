@@ -26,7 +26,11 @@ func clientFor(args ...string) (*client, error) {
 func TestRequests(t *testing.T) {
 	seen := make(chan string, 1)
 	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/moved" {
+		switch r.URL.Path {
+		case "/moved":
+			http.Redirect(w, r, "/again", http.StatusMovedPermanently)
+			return
+		case "/again":
 			http.Redirect(w, r, "/here", http.StatusTemporaryRedirect)
 			return
 		}
