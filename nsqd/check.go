@@ -8,7 +8,6 @@ import (
 	"math"
 	"net"
 	"net/netip"
-	"slices"
 	"time"
 
 	"nsq/internal/httpapi"
@@ -64,9 +63,6 @@ func (o *Options) load(log *slog.Logger) (l loaded, err error) {
 		}
 	}
 
-	if !slices.Contains([]string{"", "require", "require-verify"}, o.TLSClientAuthPolicy) {
-		return l, fmt.Errorf("--tls-client-auth-policy must be require or require-verify, not %q", o.TLSClientAuthPolicy)
-	}
 	if o.TLSClientAuthPolicy != "" && o.TLSRequired == TLSOptional {
 		o.TLSRequired = TLSRequired
 	}

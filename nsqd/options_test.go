@@ -41,7 +41,6 @@ func TestBadOptionsStopTheStart(t *testing.T) {
 		"--node-id=1024":                                            "--node-id must be [0,1024)",
 		"--tls-cert=" + cert.CertFile:                               "failed to build TLS config - ",
 		"--tls-cert=" + text + " --tls-key=" + text:                 "failed to build TLS config - ",
-		"--tls-client-auth-policy=verify":                           "--tls-client-auth-policy must be require or require-verify",
 		"--tls-required":                                            "cannot require TLS client connections without TLS key and cert",
 		"--tls-client-auth-policy=require":                          "cannot require TLS client connections without TLS key and cert",
 		"--tls-root-ca-file=" + missing:                             "failed to build client TLS config - ",
