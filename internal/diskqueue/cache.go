@@ -81,11 +81,13 @@ func (q *Queue) Cached(n uint64) *Block {
 }
 
 // Remember caches the block that was just appended, for readers that keep up.
-func (q *Queue) Remember(b *Block) {
+// They have all passed the numbers below wanted, so those buffers are used again
+// while the processor still has them.
+func (q *Queue) Remember(b *Block, wanted uint64) {
 	c := &q.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.recent.bytes > 0 && c.recent.bytes+b.Size() > maxRecentBytes {
+	for c.recent.bytes > 0 && (c.recent.bytes+b.Size() > maxRecentBytes || c.recent.Items()[0].End() <= wanted) {
 		c.evict(&c.recent)
 	}
 	c.add(&c.recent, b)

@@ -13,9 +13,8 @@ const MaxLineSize = 16384
 
 // An Error is a fault that the peer is told of.
 type Error struct {
-	Code   string // such as E_BAD_BODY
-	Text   string
-	TooBig bool // an MPUB's messages add up to more than the limit
+	Code string // such as E_BAD_BODY
+	Text string
 }
 
 // Errorf returns an *Error with a formatted text.
@@ -59,25 +58,61 @@ func ParseNumber(word []byte) (n int64, ok bool) {
 // A Source is buffered input, such as a *bufio.Reader.
 type Source interface {
 	io.Reader
+	Buffered() int
 	Peek(n int) ([]byte, error)
 	Discard(n int) (int, error)
 }
 
 // ReadSize reads the signed 32-bit number that stands before a body.
 func ReadSize(r Source) (int64, error) {
-	b, err := r.Peek(4)
-	if err != nil {
-		return 0, err
+	w := window{source: r}
+	defer w.close()
+	return w.size()
+}
+
+// A window reads from a Source's buffer directly, which spares each message of
+// an MPUB several calls through the interface.
+type window struct {
+	source Source
+	peeked int
+	unread []byte
+}
+
+func (w *window) close() {
+	w.source.Discard(w.peeked - len(w.unread))
+	w.peeked, w.unread = 0, nil
+}
+
+func (w *window) size() (int64, error) {
+	if len(w.unread) < 4 {
+		w.close()
+		if _, err := w.source.Peek(4); err != nil {
+			return 0, err
+		}
+		w.unread, _ = w.source.Peek(w.source.Buffered())
+		w.peeked = len(w.unread)
 	}
-	size := int64(int32(binary.BigEndian.Uint32(b)))
-	_, err = r.Discard(4)
-	return size, err
+	size := int64(int32(binary.BigEndian.Uint32(w.unread)))
+	w.unread = w.unread[4:]
+	return size, nil
+}
+
+func (w *window) fill(body []byte) error {
+	if len(body) <= len(w.unread) {
+		w.unread = w.unread[copy(body, w.unread):]
+		return nil
+	}
+	w.close()
+	_, err := io.ReadFull(w.source, body)
+	return err
 }
 
 // ReadMPUB reads a message count and that many sized messages, each into the
 // space that room gives it. Its errors are an *Error, or room's own.
 func ReadMPUB(r Source, maxMsg, maxBody int64, room func(size int) ([]byte, error)) error {
-	count, err := ReadSize(r)
+	w := window{source: r}
+	defer w.close()
+	count, err := w.size()
 	if err != nil {
 		return Errorf("E_BAD_BODY", "MPUB failed to read message count")
 	}
@@ -86,7 +121,7 @@ func ReadMPUB(r Source, maxMsg, maxBody int64, room func(size int) ([]byte, erro
 	}
 	var total int64
 	for i := range count {
-		size, err := ReadSize(r)
+		size, err := w.size()
 		total += size
 		switch {
 		case err != nil:
@@ -100,11 +135,11 @@ func ReadMPUB(r Source, maxMsg, maxBody int64, room func(size int) ([]byte, erro
 		if err != nil {
 			return err
 		}
-		if _, err := io.ReadFull(r, body); err != nil {
+		if w.fill(body) != nil {
 			return Errorf("E_BAD_MESSAGE", "MPUB failed to read message body")
 		}
 		if total > maxBody {
-			return &Error{"E_BAD_BODY", fmt.Sprintf("MPUB body too big %d > %d", total, maxBody), true}
+			return Errorf("E_BAD_BODY", "MPUB body too big %d > %d", total, maxBody)
 		}
 	}
 	return nil

@@ -19,9 +19,10 @@ type Channel struct {
 	ephemeral bool
 	durable   bool // neither it nor its topic is ephemeral
 
-	nextDue   atomic.Int64 // the earliest deadline, for queueScanLoop
-	consuming atomic.Bool  // it has consumers
-	readMu    sync.Mutex   // held during a disk read, so that consumers share it
+	nextDue   atomic.Int64  // the earliest deadline, for queueScanLoop
+	lowest    atomic.Uint64 // its first unfinished number, for the topic's cache
+	consuming atomic.Bool   // it has consumers
+	readMu    sync.Mutex    // held during a disk read, so that consumers share it
 
 	mu sync.Mutex // guards the fields below
 	// These three change under the topic's lock too, so either is enough to read them.
@@ -70,8 +71,6 @@ func (ch *Channel) lockedDepth() uint64 {
 	return ch.depth()
 }
 
-func (ch *Channel) hasReader() bool { return !ch.ephemeral && ch.consuming.Load() }
-
 // changed ends every transition: it applies the depth limit, puts consumers to
 // work, and tells queueScanLoop when to look again.
 func (ch *Channel) changed() {
@@ -82,6 +81,9 @@ func (ch *Channel) changed() {
 		}
 	}
 	ch.dispatch()
+	if lowest := ch.unfinished.Min(); lowest != ch.lowest.Load() {
+		ch.lowest.Store(lowest)
+	}
 	due := min(ch.inFlight.heap.Min(), ch.deferredHeap.Min())
 	if ch.unread {
 		due = 0

@@ -101,14 +101,26 @@ func (t *Topic) append(block *diskqueue.Block) error {
 		r := block.Record(i)
 		t.arrival.Put(r.First, r.End, at.due(r.Due))
 	}
-	if p.stored && slices.ContainsFunc(t.channels, (*Channel).hasReader) {
-		t.queue.Remember(block)
+	if wanted := t.wanted(); p.stored && wanted != ranges.End {
+		t.queue.Remember(block, wanted)
 	}
 	t.messagePump(p)
 	if filled {
 		t.release(time.Time{})
 	}
 	return nil
+}
+
+// wanted returns the lowest number that a consumer may soon read from the disk
+// queue, or ranges.End if there is no such consumer.
+func (t *Topic) wanted() uint64 {
+	lowest := uint64(ranges.End)
+	for _, ch := range t.channels {
+		if !ch.ephemeral && ch.consuming.Load() {
+			lowest = min(lowest, ch.lowest.Load(), t.next)
+		}
+	}
+	return lowest
 }
 
 // needsDisk reports whether the block must be written. Ephemeral channels do

@@ -122,6 +122,8 @@ func (s *server) addSized(batch *broker.Batch, data []byte, delay time.Duration)
 // A peeker is a protocol.Source of bytes that are all in memory.
 type peeker struct{ *bytes.Buffer }
 
+func (p peeker) Buffered() int { return p.Len() }
+
 func (p peeker) Discard(n int) (int, error) { return len(p.Next(n)), nil }
 
 // A destination is what the query of a publish says.

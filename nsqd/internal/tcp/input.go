@@ -91,6 +91,8 @@ func (in *input) line() ([]byte, error) {
 	}
 }
 
+func (in *input) Buffered() int { return len(in.unread) }
+
 func (in *input) Peek(n int) ([]byte, error) {
 	for len(in.unread) < n {
 		if err := in.more(); err != nil {
