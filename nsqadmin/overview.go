@@ -73,11 +73,11 @@ type topicRow struct {
 
 type channelRow struct {
 	*cluster.Channel
-	Epoch           uint32              `json:"epoch"`
-	Finished        int64               `json:"finished"`
-	UnattendedNodes int                 `json:"unattended_nodes,omitempty"` // with a backlog and no consumer
-	Nodes           []channelRow        `json:"nodes,omitempty"`
-	Clients         []*cluster.Consumer `json:"clients,omitempty"`
+	Epoch           uint32             `json:"epoch"`
+	Finished        int64              `json:"finished"`
+	UnattendedNodes int                `json:"unattended_nodes,omitempty"` // with a backlog and no consumer
+	Nodes           []channelRow       `json:"nodes,omitempty"`
+	Clients         []cluster.Consumer `json:"clients,omitempty"`
 }
 
 func (s *Server) showOverview(r *request) (any, error) {

@@ -112,7 +112,9 @@ func (q *Query) send(ctx context.Context, address string, c call, result any) er
 	u.Path, u.RawQuery = c.path, c.query.Encode()
 
 	body, err := q.do(ctx, *u, c)
-	if err == nil && result != nil {
+	if stats, ok := result.(*NodeStats); ok && err == nil {
+		err = decodeStats(body, stats)
+	} else if err == nil && result != nil {
 		err = json.Unmarshal(body, result)
 	}
 	if err != nil {
@@ -171,9 +173,4 @@ func (e *RequestError) Unwrap() error { return e.err }
 func replyOf(err error) httpapi.Error {
 	failure, _ := errors.AsType[*RequestError](err)
 	return cmp.Or(failure, new(RequestError)).Reply
-}
-
-// dropNil removes what a JSON null leaves in a list, so that no reply can cause a panic.
-func dropNil[T any](list []*T) []*T {
-	return slices.DeleteFunc(list, func(item *T) bool { return item == nil })
 }

@@ -2,8 +2,8 @@ package cluster
 
 import "time"
 
-// The types in this file are decoded from nsqd's /stats and encoded, with the
-// fields that annotate fills in, as nsqadmin's API. Field order is wire order.
+// The types in this file are read from nsqd's /stats by decodeStats, completed
+// by annotate, and encoded as nsqadmin's API. Field order is wire order.
 
 // A Topic holds a topic's figures on one node, or merged over Nodes.
 type Topic struct {
@@ -46,11 +46,11 @@ type Channel struct {
 	MessageCount  int64  `json:"message_count"`
 	DeliveryCount int64  `json:"delivery_msg_count,omitempty"`
 	Locality
-	ClientCount int64       `json:"client_count"`
-	Nodes       []*Channel  `json:"nodes"`
-	Clients     []*Consumer `json:"clients"`
-	Paused      bool        `json:"paused"`
-	Latency     Latency     `json:"e2e_processing_latency"`
+	ClientCount int64      `json:"client_count"`
+	Nodes       []*Channel `json:"nodes"`
+	Clients     []Consumer `json:"clients"`
+	Paused      bool       `json:"paused"`
+	Latency     Latency    `json:"e2e_processing_latency"`
 	*ChannelExtras
 }
 
@@ -162,15 +162,14 @@ func (t *Topic) annotate(node Node, now time.Time) {
 	t.Node, t.Hostname = node.Name(), node.Hostname
 	t.MemoryDepth = t.Depth - t.BackendDepth
 	t.Latency.annotate()
-	t.Channels = dropNil(t.Channels)
 	for _, c := range t.Channels {
 		c.Node, c.Hostname, c.TopicName = t.Node, t.Hostname, t.Name
 		c.MemoryDepth = c.Depth - c.BackendDepth
 		c.DeliveryCount = c.Locality.total()
 		c.Latency.annotate()
 		t.Locality.add(c.Locality)
-		c.Clients = dropNil(c.Clients)
-		for _, client := range c.Clients {
+		for i := range c.Clients {
+			client := &c.Clients[i]
 			client.Node = t.Node
 			client.NodeTopologyRegion, client.NodeTopologyZone = node.TopologyRegion, node.TopologyZone
 			client.Connected = time.Duration(max(0, now.Unix()-client.ConnectTS)) * time.Second

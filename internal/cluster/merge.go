@@ -37,10 +37,7 @@ func mergeTopic(name string, parts []*Topic) *Topic {
 		t.Paused = t.Paused || p.Paused
 		t.Latency.add(p.Latency)
 		if p.TopicExtras != nil {
-			if t.TopicExtras == nil {
-				t.TopicExtras = new(TopicExtras)
-			}
-			t.DiskBytes += p.DiskBytes
+			ensure(&t.TopicExtras).DiskBytes += p.DiskBytes
 			t.DroppedCount += p.DroppedCount
 			t.DamagedBytes += p.DamagedBytes
 		}
@@ -75,16 +72,13 @@ func mergeChannel(topic, name string, parts []*Channel) *Channel {
 		c.Paused = c.Paused || p.Paused
 		c.Latency.add(p.Latency)
 		if p.ChannelExtras != nil {
-			if c.ChannelExtras == nil {
-				c.ChannelExtras = new(ChannelExtras)
-			}
-			c.FinishCount += p.FinishCount
+			ensure(&c.ChannelExtras).FinishCount += p.FinishCount
 			c.DeadCount += p.DeadCount
 			c.DroppedCount += p.DroppedCount
 			c.OldestMessageAge = max(c.OldestMessageAge, p.OldestMessageAge)
 		}
 	}
-	slices.SortFunc(c.Clients, func(a, b *Consumer) int {
+	slices.SortFunc(c.Clients, func(a, b Consumer) int {
 		return cmp.Or(
 			cmp.Compare(a.Node, b.Node),
 			cmp.Compare(a.distance(), b.distance()),

@@ -69,7 +69,6 @@ func (q *Query) nodeStats(ctx context.Context, node Node, query url.Values) (Nod
 		return s, err
 	}
 
-	s.Topics = dropNil(s.Topics)
 	now := time.Now()
 	for _, t := range s.Topics {
 		t.annotate(s.Node, now)
