@@ -270,3 +270,25 @@ func TestUIOnAPhoneWithOldNodesAndGraphite(t *testing.T) {
 	lookupd.set("/nodes", "fail")
 	fits("[role=alert]", "These figures are out of date")
 }
+
+func TestUIKeepsTheFocusOnARowThatMoves(t *testing.T) {
+	t.Parallel()
+	stats := func(stuck int) string {
+		var channels []string
+		for i := range 150 {
+			channels = append(channels, fmt.Sprintf(`{"channel_name":"c%03d","paused":%t}`, i, i == stuck))
+		}
+		return `{"health":"OK","topics":[{"topic_name":"t","channels":[` + strings.Join(channels, ",") + `]}]}`
+	}
+	m := startMock(t, map[string]string{"/info": "{}", "/stats": stats(-1)})
+	b := openTab(t, startAdmin(t, viaNodes(m.addr)).url("/"))
+	b.await("footer", "100 of 151 shown")
+	b.click("button", "Show more")
+	b.await("tr", "c149")
+
+	scrolled := eval[int](b, find("tr a", "c120")+".focus(), Math.round(scrollY)")
+	m.set("/stats", stats(120))
+	b.await(firstRow, "c120 Paused")
+	equal(t, "focus", eval[string](b, "document.activeElement.innerText"), "t / c120")
+	equal(t, "the page stays about where it was", eval[bool](b, fmt.Sprintf("scrollY > 0 && Math.abs(scrollY - %d) < 100", scrolled)), true)
+}

@@ -21,7 +21,7 @@ function tiles(channel) {
   const series = historyOf(channel);
   const dead = channel.dead_count ? html`<a href="?tab=messages&state=dead">See them</a>` : "out of attempts";
   return html`
-    <${Tile} label="Waiting" value=${count(channel.depth)} note=${channel.oldest_message_age ? `oldest, with in flight: ${nanos(channel.oldest_message_age)}` : "for a consumer"} />
+    <${Tile} label="Waiting" value=${count(channel.depth)} note=${channel.oldest_message_age ? `oldest held: ${nanos(channel.oldest_message_age)}` : "for a consumer"} />
     <${Tile} label="In flight" value=${count(channel.in_flight_count)} note="to ${plural(channel.client_count, "consumer")}" />
     <${Tile} label="Deferred" value=${count(channel.deferred_count)} note="for later" />
     <${Tile} label="Dead" value=${count(channel.dead_count)} level=${channel.dead_count ? "warn" : ""} note=${dead} />
