@@ -16,6 +16,8 @@ const (
 	// backlogPerSegment is how many times its size a queue is when a larger
 	// segment is full.
 	backlogPerSegment = 3
+
+	extendBytes = 256 << 10
 )
 
 // A Queue stores one topic's messages. It is safe for concurrent use.
@@ -68,6 +70,7 @@ func (q *Queue) Append(b *Block) (filled bool, err error) {
 		return false, q.store.noteFailure(err)
 	}
 	data := b.encode(seg.key)
+	fileSize := q.extend(f, seg.fileSize, seg.size+int64(len(data)))
 	if _, err = f.WriteAt(data, seg.size); err != nil {
 		// Hide what did get written, and write nothing more in front of it.
 		f.WriteAt(seg.key.appendRecord(nil, kindEnd, nil), seg.size)
@@ -80,7 +83,7 @@ func (q *Queue) Append(b *Block) (filled bool, err error) {
 		q.active = nil
 		return false, q.store.noteFailure(err)
 	}
-	seg.fileSize = max(seg.fileSize, seg.size+int64(len(data)))
+	seg.fileSize = fileSize
 	seg.addBlock(b)
 	q.end = seg.end
 	q.addDiskBytes(int64(len(b.buf.B)))
@@ -88,6 +91,25 @@ func (q *Queue) Append(b *Block) (filled bool, err error) {
 		q.active = nil
 	}
 	return q.active == nil, nil
+}
+
+var zeros [extendBytes]byte
+
+// extend returns the size that a file has once it is written up to end. A busy
+// file is first extended with zeros, in aligned steps: the kernel then caches it
+// in large folios, which are cheaper to fill, to write back and to read.
+func (q *Queue) extend(f vfs.File, size, end int64) int64 {
+	for size >= extendBytes && size < end {
+		next := min((size/extendBytes+1)*extendBytes, q.store.cfg.MaxSegmentBytes)
+		if next <= size {
+			break
+		}
+		if _, err := f.WriteAt(zeros[:next-size], size); err != nil {
+			break // the append will tell whether that matters
+		}
+		size = next
+	}
+	return max(size, end)
 }
 
 // segmentFor returns the pinned segment to which b is to be written.

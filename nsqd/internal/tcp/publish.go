@@ -14,9 +14,6 @@ const (
 	// maxTargets bounds the topics that one connection remembers.
 	maxTargets = 10_000
 
-	// maxTrustedHint bounds the room that an MPUB gets on its word alone.
-	maxTrustedHint = 256 << 10
-
 	// maxPendingBytes bounds the publishes that are put off. It matters under
 	// compression, where one read can inflate to a great many.
 	maxPendingBytes = 256 << 10
@@ -171,7 +168,7 @@ func (c *conn) mpub(params [][]byte) error {
 	batch := c.server.broker.NewBatch()
 	defer batch.Release()
 	if count, peekErr := c.in.Peek(4); peekErr == nil {
-		hint = min(hint, maxTrustedHint)
+		hint = min(hint, int(c.server.cfg.MaxMsgSize)) // no more on its word than a PUB gets
 		err = batch.Grow(hint, int(min(binary.BigEndian.Uint32(count), uint32(hint/5))))
 	}
 	if cfg := &c.server.cfg; err == nil {
