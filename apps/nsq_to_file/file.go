@@ -22,7 +22,7 @@ const (
 	markEvery = 16 << 20
 )
 
-var errTaken = errors.New("another process created the file first")
+var errTaken = errors.New("another process has the file")
 
 // A file is an open output file. After an error it must be left as it is, for
 // the next start to repair.
@@ -50,8 +50,10 @@ func openFile(o *options, n name, revision int, now time.Time) (*file, error) {
 				continue
 			}
 		}
-		if _, err := os.Lstat(n.path(o.outputDir, revision)); o.moving && err == nil {
+		if err := checkFree(o, n, revision, ""); err == errTaken {
 			continue
+		} else if err != nil {
+			return nil, err
 		}
 
 		note := note{Name: n, Revision: revision, Gzip: o.gzip, Whole: length}
@@ -68,6 +70,28 @@ func openFile(o *options, n name, revision int, now time.Time) (*file, error) {
 	}
 }
 
+// checkFree returns errTaken if a file that is to be moved has been delivered
+// already, or is named by a marker other than own. Such a file cannot be shared:
+// the first to close it would move it from under the other.
+func checkFree(o *options, n name, revision int, own string) error {
+	if !o.moving {
+		return nil
+	}
+	markers, err := listMarkers(o.workDir)
+	if err != nil {
+		return err
+	}
+	for _, info := range markers {
+		if info.Name() != own && marks(filepath.Join(o.workDir, info.Name()), n, revision) {
+			return errTaken
+		}
+	}
+	if _, err := os.Lstat(n.path(o.outputDir, revision)); err == nil {
+		return errTaken
+	}
+	return nil
+}
+
 func (f *file) open(o *options, note note, exclusive bool) (err error) {
 	path := note.Name.path(o.workDir, note.Revision)
 	if err := makeDirs(filepath.Dir(path)); err != nil {
@@ -75,6 +99,10 @@ func (f *file) open(o *options, note note, exclusive bool) (err error) {
 	}
 	if f.marker, err = createMarker(o.workDir, note); err != nil {
 		return err
+	}
+	// Of two runs that found the file free at once, at least one now sees the other.
+	if err := checkFree(o, note.Name, note.Revision, filepath.Base(f.marker.file.Name())); err != nil {
+		return cmp.Or(f.marker.remove(), err)
 	}
 	flags := os.O_RDWR | os.O_CREATE | os.O_APPEND
 	if exclusive {

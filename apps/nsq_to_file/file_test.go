@@ -126,6 +126,17 @@ func TestMoveOverwritesNothing(t *testing.T) {
 	wantFiles(t, root, map[string]string{"out/t-000000": "theirs\n", "out/t-000001": "ours\n"})
 }
 
+func TestTwoRunsShareNoWorkFile(t *testing.T) {
+	t.Parallel()
+	o, root := optionsFor(t, "--work-dir=$/work")
+	first, second := openAndWrite(t, o, "first"), openAndWrite(t, o, "second")
+	closeFile(t, first)
+	second.add([]byte("later"))
+	must(t, second.sync())
+	closeFile(t, second)
+	wantFiles(t, root, map[string]string{"out/t-000000": "first\n", "out/t-000001": "second\nlater\n"})
+}
+
 func TestEmptyGzipFileIsValid(t *testing.T) {
 	t.Parallel()
 	o, root := optionsFor(t, "--gzip")

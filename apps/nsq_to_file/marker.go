@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 
 	"github.com/gofrs/flock"
 
@@ -73,4 +75,31 @@ func (m *marker) remove() error {
 func readNote(r io.ReaderAt) (n note, err error) {
 	_, err = fmt.Fscanf(io.NewSectionReader(r, noteOffset, math.MaxInt32), noteFormat, &n.Name, &n.Revision, &n.Gzip, &n.Whole, &n.MoveTo)
 	return n, err
+}
+
+// listMarkers returns the markers in dir that are this user's. The directory
+// may be /tmp, where anyone can plant one.
+func listMarkers(dir string) (markers []fs.FileInfo, err error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if isMarker, _ := filepath.Match(markerPattern, entry.Name()); !isMarker {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && ownedByUs(info) {
+			markers = append(markers, info)
+		}
+	}
+	return markers, err
+}
+
+// marks reports whether the marker at path stands for the given file, be its
+// writer alive or its repair still to come.
+func marks(path string, n name, revision int) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	note, err := readNote(file)
+	return err == nil && note.Name == n && note.Revision == revision
 }

@@ -18,22 +18,14 @@ import (
 // repairAll mends and delivers the files that crashed runs left open in dir.
 // What it cuts off was never synced, so nsqd still has those messages.
 func repairAll(dir string, log *slog.Logger) error {
-	entries, err := os.ReadDir(dir)
+	markers, err := listMarkers(dir)
 	if err != nil {
 		return err
 	}
 	var abandoned []*marker
 	inUse := make(map[string]bool) // two runs may append to one plain file
-	for _, entry := range entries {
-		if isMarker, _ := filepath.Match(markerPattern, entry.Name()); !isMarker {
-			continue
-		}
-		// The directory may be /tmp, where anyone can plant a marker.
-		info, err := entry.Info()
-		if err != nil || !info.Mode().IsRegular() || !ownedByUs(info) {
-			continue
-		}
-		path := filepath.Join(dir, entry.Name())
+	for _, info := range markers {
+		path := filepath.Join(dir, info.Name())
 		if info.Size() == 0 { // being made or removed, unless a crash came just then
 			if time.Since(info.ModTime()) > time.Hour {
 				os.Remove(path)
@@ -43,7 +35,7 @@ func repairAll(dir string, log *slog.Logger) error {
 		switch m, err := claimMarker(path); {
 		case errors.Is(err, fs.ErrNotExist): // its writer has just closed the file
 		case err != nil:
-			log.Warn("ignoring an unreadable marker", "marker", entry.Name(), "err", err)
+			log.Warn("ignoring an unreadable marker", "marker", info.Name(), "err", err)
 		case m.lock.Locked():
 			abandoned = append(abandoned, m)
 		default:
