@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"nsq/internal/nsqtest"
 	"nsq/internal/proctest"
 )
 
@@ -162,4 +163,16 @@ func TestTailReportsARefusedSubscription(t *testing.T) {
 	second := node.consume("nsq_tail")
 	toolsWantExit(t, second.Wait(), 1)
 	second.WaitLog("cannot subscribe: .*E_SUB_FAILED")
+}
+
+func TestPipeFillsAChannelToItsMaxDepth(t *testing.T) {
+	t.Parallel()
+	node := toolsStartNode(t, "--config="+nsqtest.WriteFile(t, "[[policy]]\ntopic = 't'\nchannel = '.*'\nmax_depth = 37\n"))
+	node.post("/topic/create?topic=t", "")
+	node.post("/channel/create?topic=t&channel=c", "")
+	bodies := toolsBodies(500)
+	tool := toolsPipeIn(t, strings.NewReader(strings.Join(bodies, "\n")+"\n"), "--nsqd-tcp-address="+node.tcp)
+	toolsWantExit(t, tool.Wait(), 1)
+	tool.WaitLog("; 37 records published")
+	toolsWantSame(t, node.take(37), bodies[:37])
 }

@@ -4,7 +4,8 @@
 // A server does not announce its size limits. It names the one that a batch
 // broke, queues none of that batch, and closes the connection without running
 // what followed. So a Publisher notes the limit, reconnects, and sends the same
-// messages in smaller batches: nothing is lost, repeated or reordered.
+// messages in smaller batches: nothing is lost, repeated or reordered. A batch
+// that a queue has no room for is halved in the same way.
 package publish
 
 import (
@@ -138,6 +139,7 @@ func (p *Publisher) handle(ctx context.Context, event error) {
 	case len(p.sent) == 0:
 		p.disconnect()
 	case event == nil:
+		p.limits.accepted()
 		answered := shift(&p.sent)
 		answered.done(len(answered.bodies), nil)
 	case refused:

@@ -22,6 +22,7 @@ import (
 // refusal it closes at once, which resets a connection that has unread bytes.
 type server struct {
 	maxBody, maxMessage int
+	maxDepth            int    // 0 for none
 	hangUpAt            string // a body that it queues and does not answer
 
 	mu       sync.Mutex
@@ -81,6 +82,11 @@ func (s *server) serve(conn net.Conn) {
 			}
 		}
 		s.mu.Lock()
+		if s.maxDepth > 0 && len(s.queued)+len(bodies) > s.maxDepth {
+			s.mu.Unlock()
+			conn.Write(protocol.AppendFrame(nil, protocol.FrameError, fmt.Sprintf("E_%s_FAILED %[1]s failed QUEUE_FULL: no room", name)))
+			return
+		}
 		s.queued = append(s.queued, bodies...)
 		s.commands++
 		s.mu.Unlock()
@@ -170,4 +176,27 @@ func TestUnansweredMessagesAreNotSentAgain(t *testing.T) {
 		t.Errorf("after the loss: %v", outcomes[0])
 	}
 	s.wantQueued(t, []string{"a", "b", "c"})
+}
+
+func TestBatchesShrinkUntilTheQueueIsFull(t *testing.T) {
+	s := &server{maxBody: 5 << 20, maxMessage: 1000, maxDepth: 37}
+	bodies := numbered(500)
+	outcomes := publishAll(s.start(t), bodies, true)
+	if failed := slices.IndexFunc(outcomes, func(err error) bool { return err != nil }); failed != s.maxDepth {
+		t.Errorf("message %d failed first, want %d", failed, s.maxDepth)
+	}
+	s.wantQueued(t, bodies[:s.maxDepth])
+}
+
+func TestBatchesGrowAgain(t *testing.T) {
+	l, bodies := defaultLimits, make([][]byte, 8)
+	l.learn("E_MPUB_FAILED MPUB failed QUEUE_FULL: no room", bodies)
+	for _, want := range []int{4, 8} {
+		if got := l.fit(bodies); got != want {
+			t.Errorf("%d fit, want %d", got, want)
+		}
+		for range regrowAfter {
+			l.accepted()
+		}
+	}
 }
