@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"nsq/internal/logging"
 	"nsq/internal/tool"
 	"nsq/internal/tool/consume"
 	"nsq/internal/tool/publish"
@@ -110,7 +111,7 @@ func (c *copier) sift(msgs []consume.Message) []consume.Message {
 			c.log.Error("requeueing a message that lacks the required field", "topic", m.Topic(), "id", m.ID())
 			failed = append(failed, m)
 		case notObject:
-			c.log.Warn("dropping a message that is not a JSON object", "topic", m.Topic(), "id", m.ID())
+			c.log.WarnContext(logging.Unlimited, "dropping a message that is not a JSON object", "topic", m.Topic(), "id", m.ID())
 			fallthrough
 		case mismatch:
 			finished = append(finished, m)

@@ -153,6 +153,7 @@ func TestRefusals(t *testing.T) {
 		{file: "servers = ['a', 1]", want: "item 2: want a string"},
 		{file: "servers = 1", want: "want an array of strings"},
 		{file: "servers = ['http://me:pw@host', 1]", want: "me:xxxxx@host"},
+		{file: "servers = ['me:pw@a', 'me:pw@b', 1]", want: "[me:xxxxx@a me:xxxxx@b 1]"},
 		{file: "tls_required = 'maybe'", want: "failed parsing tls_required maybe"},
 	} {
 		_, _, err := load(t, tc.file, tc.args)
@@ -211,14 +212,14 @@ func TestPrintedValuesLoadAgain(t *testing.T) {
 
 func TestLookup(t *testing.T) {
 	opts := defaults()
-	opts.Servers = []string{"https://me:p@ss@host/a:b@c", "host:1"}
+	opts.Servers = []string{"https://me:p@ss@host/a:b@c", "host:1", "me:pw@host:1"}
 	for key, want := range map[string]any{
 		"log_prefix":   "[x] ",
 		"id":           int32(7),
 		"msg_timeout":  time.Minute,
 		"tls_required": mode(0),
 		"percentiles":  []any{},
-		"servers":      []any{"https://me:xxxxx@host/a:b@c", "host:1"},
+		"servers":      []any{"https://me:xxxxx@host/a:b@c", "host:1", "me:xxxxx@host:1"},
 		"verbose":      nil,
 		"export":       nil,
 		"node_id":      nil,

@@ -8,6 +8,8 @@ import (
 
 	"github.com/BurntSushi/toml"
 	options "github.com/mreiferson/go-options"
+
+	"nsq/internal/logging"
 )
 
 // Builtin holds the flags that every daemon has.
@@ -132,7 +134,7 @@ func (c *Config) readFile(declared []Option) (map[string]any, error) {
 func (c *Config) convert(o Option, written any) (reflect.Value, error) {
 	v, err := fromTOML(o.field.Type(), written)
 	if err != nil {
-		return v, fmt.Errorf("failed parsing %s %s - %w (in %s)", o.Key, hidePasswords(fmt.Sprint(written)), err, c.Path)
+		return v, fmt.Errorf("failed parsing %s %s - %w (in %s)", o.Key, logging.HidePasswords(fmt.Sprint(written)), err, c.Path)
 	}
 	if ms, bare := written.(int64); bare && ms != 0 && v.Type() == durationType {
 		c.warn("%s = %d in %s has no unit and is taken as milliseconds: %v", o.Key, ms, c.Path, v)

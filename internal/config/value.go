@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"nsq/internal/logging"
 )
 
 var durationType = reflect.TypeFor[time.Duration]()
@@ -56,18 +57,14 @@ func wrongType(t reflect.Type) error {
 	}
 }
 
-// text formats a single value, hiding the password if it is a URL.
+// text formats a single value, hiding the password if it is an address.
 func text(v reflect.Value) string {
 	s := fmt.Sprint(v.Interface())
 	if stringer, ok := v.Addr().Interface().(fmt.Stringer); ok {
 		s = stringer.String()
 	}
-	return hidePasswords(s)
+	return logging.HidePasswords(s)
 }
-
-var urlPassword = regexp.MustCompile(`(://[^/?#:\s]*):[^/?#\s]*@`)
-
-func hidePasswords(s string) string { return urlPassword.ReplaceAllString(s, "$1:xxxxx@") }
 
 // parse reads a single value of type t. Integers are in the given base, where
 // 0 allows Go's prefixes.

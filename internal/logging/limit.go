@@ -13,6 +13,12 @@ const (
 	limitMessages = 1000 // messages told apart per interval; the rest share one count
 )
 
+type unlimitedKey struct{}
+
+// Unlimited is the context for a line that must be written however often it
+// repeats, such as the only record of a dropped message.
+var Unlimited = context.WithValue(context.Background(), unlimitedKey{}, true)
+
 // limitHandler passes on what its limiter admits. Only warnings and errors are
 // limited: the lower levels are asked for, and FATAL comes once.
 type limitHandler struct {
@@ -21,7 +27,8 @@ type limitHandler struct {
 }
 
 func (h limitHandler) Handle(ctx context.Context, r slog.Record) error {
-	if level := levelOf(r.Level); (level == Warn || level == Error) && !h.limiter.admit(subject{r.Level, r.Message}) {
+	level := levelOf(r.Level)
+	if (level == Warn || level == Error) && ctx.Value(unlimitedKey{}) == nil && !h.limiter.admit(subject{r.Level, r.Message}) {
 		return nil
 	}
 	return h.Handler.Handle(ctx, r)

@@ -92,10 +92,12 @@ func TestRepeatsAreCountedNotWritten(t *testing.T) {
 		for i := range 100 {
 			log.With("client", i).Error("disk full")
 			log.Info("request")
+			log.WarnContext(Unlimited, "dropped")
 		}
 		log.Error("other")
 		wantLines("ERROR: disk full", limitBurst)
 		wantLines("INFO: request", 100)
+		wantLines("WARNING: dropped", 100)
 		wantLines("ERROR: other", 1)
 
 		time.Sleep(limitInterval)

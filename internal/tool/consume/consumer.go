@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"nsq/internal/logging"
 )
 
 // stopTimeout is how long a stop waits for the messages in hand.
@@ -61,6 +63,7 @@ type consumer struct {
 
 	mu      sync.Mutex
 	flow    flow
+	probe   *time.Timer // ends the turns that bring no message
 	sources []*source
 	known   map[string]bool // discovered addresses that are being dialled or served
 }
@@ -171,7 +174,12 @@ func (c *consumer) remove(s *source) {
 func (c *consumer) rebalance() {
 	var lowered, raised []*source
 	c.mu.Lock()
-	c.flow.share(time.Now())
+	if c.flow.share(time.Now()) {
+		if c.probe != nil {
+			c.probe.Stop()
+		}
+		c.probe = time.AfterFunc(probeTurn, c.rebalance)
+	}
 	for _, s := range c.sources {
 		switch share := int64(s.seat.share); {
 		case share < s.share.Load():
@@ -200,7 +208,7 @@ func (c *consumer) received(s *source, msgs []Message) {
 			if m.Attempts <= limit {
 				return false
 			}
-			c.log.Warn("dropping a message that is past max_attempts", "id", m.ID(), "attempts", m.Attempts)
+			c.log.WarnContext(logging.Unlimited, "dropping a message that is past max_attempts", "id", m.ID(), "attempts", m.Attempts)
 			Finish(m)
 			return true
 		})

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"nsq/internal/httpapi"
+	"nsq/internal/logging"
 )
 
 // minPollGap is the shortest time between polls that come ahead of the interval,
@@ -89,7 +90,7 @@ func (c *consumer) found(ctx context.Context, addr string) {
 func (c *consumer) poll(ctx context.Context, client *httpapi.Client, lookupd string) {
 	addrs, err := c.lookup(ctx, client, lookupd)
 	if err != nil && ctx.Err() == nil {
-		c.log.Warn("lookup failed", "nsqlookupd", lookupd, "err", err)
+		c.log.Warn("lookup failed", "nsqlookupd", logging.HidePasswords(lookupd), "err", err)
 	}
 	for _, addr := range addrs {
 		c.found(ctx, addr)
@@ -132,7 +133,7 @@ func lookupURL(lookupd, topic string) (string, error) {
 	}
 	u, err := url.Parse(full)
 	if err != nil || u.Port() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return "", fmt.Errorf("%q is neither host:port nor an HTTP URL with a port", lookupd)
+		return "", fmt.Errorf("%q is neither host:port nor an HTTP URL with a port", logging.HidePasswords(lookupd))
 	}
 	if u.Path == "" || u.Path == "/" {
 		u.Path = "/lookup"

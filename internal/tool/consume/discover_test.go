@@ -2,9 +2,11 @@ package consume
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/nsqio/go-nsq"
@@ -44,6 +46,21 @@ func TestLookupSendsTheSecretUnlessToldNotTo(t *testing.T) {
 		}
 		if got := <-seen; got != want {
 			t.Errorf("Authorization %q, want %q", got, want)
+		}
+	}
+}
+
+func TestFailedLookupLogsNoPassword(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	client := httpapi.NewClient(httpapi.ClientConfig{})
+	defer client.Close()
+	for _, lookupd := range []string{"me:hunter2@" + server.Listener.Addr().String(), "tcp://me:hunter2@host"} {
+		var log strings.Builder
+		c := &consumer{opts: &Options{Config: nsq.NewConfig()}, log: slog.New(slog.NewTextHandler(&log, nil))}
+		c.poll(t.Context(), client, lookupd)
+		if !strings.Contains(log.String(), "me:xxxxx@") || strings.Contains(log.String(), "hunter2") {
+			t.Errorf("logged %s", &log)
 		}
 	}
 }

@@ -8,6 +8,10 @@ import (
 	"github.com/nsqio/go-nsq"
 )
 
+// probeTurn is how long a turn lasts that brings no message. A server that has
+// one sends it as soon as it gets the RDY.
+const probeTurn = 100 * time.Millisecond
+
 // A flow decides how many messages each connection of a topic may hold. It is
 // told the time, and does no I/O.
 type flow struct {
@@ -35,8 +39,8 @@ func (f *flow) leave(s *seat) {
 	f.seats = slices.DeleteFunc(f.seats, func(other *seat) bool { return other == s })
 }
 
-// share sets every seat's share.
-func (f *flow) share(now time.Time) {
+// share sets every seat's share, and reports whether to call it again after probeTurn.
+func (f *flow) share(now time.Time) (probing bool) {
 	budget := f.maxInFlight
 	if now.Before(f.pausedUntil) {
 		budget = 0
@@ -45,11 +49,12 @@ func (f *flow) share(now time.Time) {
 	}
 	if budget < len(f.seats) {
 		f.takeTurns(now, budget)
-		return
+		return slices.ContainsFunc(f.seats[:budget], (*seat).probing)
 	}
 	for _, s := range f.seats {
 		s.grant(now, budget/len(f.seats))
 	}
+	return false
 }
 
 // takeTurns gives RDY 1 to n seats. A seat whose turn is over goes to the back.
@@ -61,7 +66,7 @@ func (f *flow) takeTurns(now time.Time, n int) {
 		switch {
 		case s.share == 0:
 			waiting = append(waiting, s)
-		case len(holding) == n, idle > f.config.LowRdyIdleTimeout, held > f.config.LowRdyTimeout:
+		case len(holding) == n, s.probing() && held >= probeTurn, idle > f.config.LowRdyIdleTimeout, held > f.config.LowRdyTimeout:
 			s.share = 0
 			done = append(done, s)
 		default:
@@ -73,6 +78,9 @@ func (f *flow) takeTurns(now time.Time, n int) {
 		s.grant(now, 1)
 	}
 }
+
+// probing reports whether the seat's turn has yet to bring a message.
+func (s *seat) probing() bool { return s.lastMessage.Before(s.turnBegan) }
 
 func (s *seat) grant(now time.Time, share int) {
 	if s.share == 0 {
@@ -87,6 +95,11 @@ func (f *flow) fail(now time.Time) (pause time.Duration, began bool) {
 	unit, longest := f.config.BackoffMultiplier, f.config.MaxBackoffDuration
 	if unit == 0 || longest == 0 || now.Before(f.pausedUntil) {
 		return 0, false
+	}
+	// Turns begin with the seat that last had a message. Once they are under way
+	// they keep their order, or a node whose messages fail could starve the rest.
+	if f.failures == 0 && len(f.seats) <= f.maxInFlight {
+		slices.SortStableFunc(f.seats, func(a, b *seat) int { return b.lastMessage.Compare(a.lastMessage) })
 	}
 	if f.failures == 0 || unit<<f.failures < longest {
 		f.failures++

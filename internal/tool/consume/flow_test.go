@@ -48,6 +48,7 @@ func TestScarceRDYGoesRound(t *testing.T) {
 	f, shares := newFlow(2, 2500, 2500, 2500)
 	busy := f.seats[0]
 	wantShares(t, shares(0), 1, 1, 0)
+	busy.lastMessage, f.seats[1].lastMessage = start, start
 	wantShares(t, shares(10*time.Second), 1, 1, 0)
 
 	busy.lastMessage = start.Add(10 * time.Second)
@@ -56,6 +57,30 @@ func TestScarceRDYGoesRound(t *testing.T) {
 	busy.lastMessage = start.Add(30 * time.Second)
 	f.seats[1].lastMessage = busy.lastMessage
 	wantShares(t, shares(31*time.Second), 0, 1, 1) // and in the end the busy one too
+}
+
+func TestTurnsWithoutAMessageAreShort(t *testing.T) {
+	f, shares := newFlow(1, 2500, 2500, 2500)
+	wantShares(t, shares(0), 1, 0, 0)
+	wantShares(t, shares(probeTurn-1), 1, 0, 0)
+	wantShares(t, shares(probeTurn), 0, 1, 0)
+	if !f.share(start.Add(2 * probeTurn)) {
+		t.Error("no early call was asked for")
+	}
+	f.seats[0].lastMessage = start.Add(2 * probeTurn)
+	wantShares(t, shares(time.Second), 0, 0, 1)
+	if f.share(start.Add(time.Second)) {
+		t.Error("an early call was asked for, though the turn has brought a message")
+	}
+}
+
+func TestTrialBeginsWhereTheLastMessageCameFrom(t *testing.T) {
+	f, shares := newFlow(300, 2500, 2500, 2500)
+	wantShares(t, shares(0), 100, 100, 100)
+	f.seats[2].lastMessage = start
+	pause, _ := f.fail(start)
+	wantShares(t, shares(0), 0, 0, 0)
+	wantShares(t, shares(pause), 0, 0, 1)
 }
 
 func TestBackoff(t *testing.T) {
