@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/julienschmidt/httprouter"
 
@@ -20,15 +19,12 @@ import (
 const (
 	maxBodyBytes = 1 << 20
 
-	// secretHeader carries the user's secret for the nodes, percent-encoded. A
-	// page cannot use Authorization, which a proxy in front of us may own.
+	// secretHeader carries the user's secret for the nodes, percent-encoded.
+	// Authorization is never passed on: a proxy in front of us may own it.
 	secretHeader = "X-NSQ-Secret"
 )
 
-var (
-	errForbidden  = httpapi.NewError(http.StatusForbidden, "FORBIDDEN")
-	errBodyTooBig = httpapi.NewError(http.StatusRequestEntityTooLarge, "BODY_TOO_BIG").Detailf("nsqadmin takes bodies of up to %d bytes.", maxBodyBytes)
-)
+var errBodyTooBig = httpapi.NewError(http.StatusRequestEntityTooLarge, "BODY_TOO_BIG").Detailf("nsqadmin takes bodies of up to %d bytes.", maxBodyBytes)
 
 // An endpoint answers a request under /api with a value that encodes as a JSON
 // object, or nil for an empty one. The query's warning is added as "message".
@@ -52,7 +48,7 @@ func (s *Server) adminOnly(e endpoint) httpapi.Handler {
 	handle := s.open(e)
 	return func(w http.ResponseWriter, r *http.Request, params httprouter.Params) error {
 		if !s.isAdmin(r) {
-			return errForbidden
+			return httpapi.ErrForbidden
 		}
 		return handle(w, r, params)
 	}
@@ -68,7 +64,7 @@ func (s *Server) open(e endpoint) httpapi.Handler {
 		if err != nil {
 			return wireError(err)
 		}
-		sources.Secret = secretOf(r)
+		sources.Secret, _ = url.PathUnescape(r.Header.Get(secretHeader)) // a bad escape is no secret
 
 		req := &request{Request: r, params: params, args: args, cluster: s.cluster.Query(sources)}
 		result, err := e(req)
@@ -78,16 +74,6 @@ func (s *Server) open(e endpoint) httpapi.Handler {
 		s.notifier.send(r, req.events)
 		return reply(w, result, req.cluster.Warning())
 	}
-}
-
-func secretOf(r *http.Request) string {
-	if secret, _ := url.PathUnescape(r.Header.Get(secretHeader)); secret != "" {
-		return secret
-	}
-	if secret, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); ok {
-		return secret
-	}
-	return ""
 }
 
 // reply sends the object that result encodes as, with "message" as its last field.

@@ -72,7 +72,7 @@ func (s *Server) graphiteRate(w http.ResponseWriter, r *http.Request, _ httprout
 	var series []struct {
 		Datapoints [][2]*float64 // value and time
 	}
-	if err := s.client.GetJSON(r.Context(), s.renderURL(query.Encode()), &series); err != nil {
+	if err := s.outside.GetJSON(r.Context(), s.renderURL(query.Encode()), &series); err != nil {
 		return fmt.Errorf("asking Graphite: %w", err)
 	}
 	rate := "N/A"
@@ -86,7 +86,7 @@ func (s *Server) graphiteRate(w http.ResponseWriter, r *http.Request, _ httprout
 
 // proxyGraphite passes on the query alone: the browser's cookies and credentials are ours.
 func (s *Server) proxyGraphite(w http.ResponseWriter, r *http.Request, _ httprouter.Params) error {
-	body, err := s.client.Do(r.Context(), httpapi.Request{URL: s.renderURL(r.URL.RawQuery), Header: http.Header{"Accept": {"*/*"}}})
+	body, err := s.outside.Do(r.Context(), httpapi.Request{URL: s.renderURL(r.URL.RawQuery), Header: http.Header{"Accept": {"*/*"}}})
 	if err != nil {
 		return wireError(fmt.Errorf("asking Graphite: %w", err))
 	}

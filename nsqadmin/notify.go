@@ -6,11 +6,11 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"os"
 	"sync"
 	"time"
 
 	"nsq/internal/cluster"
+	"nsq/internal/daemon"
 	"nsq/internal/httpapi"
 )
 
@@ -48,8 +48,7 @@ type notifier struct {
 }
 
 func newNotifier(endpoint string, client *httpapi.Client, log *slog.Logger) *notifier {
-	hostname, _ := os.Hostname() // without one, events do not say where they come from
-	return &notifier{endpoint: endpoint, hostname: hostname, client: client, log: log}
+	return &notifier{endpoint: endpoint, hostname: daemon.Hostname(), client: client, log: log}
 }
 
 // send posts a request's events in the background, in order, once each.

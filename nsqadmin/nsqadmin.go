@@ -30,7 +30,8 @@ type Server struct {
 	log      *logging.Logger
 	listener net.Listener
 	handler  http.Handler
-	client   *httpapi.Client
+	client   *httpapi.Client // for nodes and lookupds
+	outside  *httpapi.Client // for Graphite and notifications
 	cluster  *cluster.Client
 	resolver resolve.Resolver
 	roster   roster
@@ -48,13 +49,9 @@ func New(opts *Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{opts: *opts, parsed: p, log: opts.NewLogger(), lookupds: opts.LookupdHTTPAddresses}
-	s.client = httpapi.NewClient(httpapi.ClientConfig{
-		ConnectTimeout: opts.HTTPClientConnectTimeout,
-		RequestTimeout: opts.HTTPClientRequestTimeout,
-		TLS:            p.tls,
-	})
+	s.client, s.outside = opts.newClient(p.clusterTLS), opts.newClient(p.outsideTLS)
 	s.cluster = cluster.NewClient(s.client)
-	s.notifier = newNotifier(opts.NotificationHTTPEndpoint, s.client, s.log.Logger)
+	s.notifier = newNotifier(opts.NotificationHTTPEndpoint, s.outside, s.log.Logger)
 	if s.ui, err = newUI(opts.DevStaticDir, p.basePath, s.graphiteOrigin()); err != nil {
 		return nil, err
 	}
@@ -82,6 +79,7 @@ func (s *Server) HTTPAddr() net.Addr { return s.listener.Addr() }
 func (s *Server) Run(ctx context.Context) error {
 	defer s.log.Flush()
 	defer s.client.Close()
+	defer s.outside.Close()
 	defer s.notifier.wait()
 
 	var watcher sync.WaitGroup
@@ -132,8 +130,8 @@ func (s *Server) routes() []httpapi.Route {
 		route(put, "/api/drain", s.adminOnly(relayed(s.drain))),
 
 		quiet("/api/graphite", s.graphiteRate),
-		route(get, "/config/:key", s.fromConfigPeers(s.showOption)),
-		route(put, "/config/:key", s.fromConfigPeers(s.setOption)),
+		route(get, "/config/:key", s.fromConfigPeers(s.options().Get)),
+		route(put, "/config/:key", s.fromConfigPeers(s.putOption)),
 		quiet("/ping", ping),
 		quiet("/static/*asset", s.ui.serveAsset),
 		quiet("/fonts/*asset", s.ui.serveAsset),

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"os"
 	"path"
 	"regexp"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"nsq/internal/daemon"
 	"nsq/internal/httpapi"
+	"nsq/internal/pemfile"
 	"nsq/internal/resolve"
 )
 
@@ -45,8 +45,8 @@ type Options struct {
 	HTTPClientRequestTimeout        time.Duration `flag:"http-client-request-timeout" help:"limit on a whole request to a node or a lookupd"`
 	HTTPClientTLSCert               string        `flag:"http-client-tls-cert" help:"PEM certificate to show to nodes that require TLS"`
 	HTTPClientTLSKey                string        `flag:"http-client-tls-key" help:"PEM key of that certificate"`
-	HTTPClientTLSRootCAFile         string        `flag:"http-client-tls-root-ca-file" help:"PEM roots to trust instead of the system's"`
-	HTTPClientTLSInsecureSkipVerify bool          `flag:"http-client-tls-insecure-skip-verify" help:"accept any certificate from a server"`
+	HTTPClientTLSRootCAFile         string        `flag:"http-client-tls-root-ca-file" help:"PEM roots that verify nodes and lookupds, instead of the system's"`
+	HTTPClientTLSInsecureSkipVerify bool          `flag:"http-client-tls-insecure-skip-verify" help:"accept any certificate from a node or a lookupd"`
 
 	DevStaticDir string `flag:"dev-static-dir" help:"directory to serve the UI's files from, while working on them"`
 }
@@ -79,7 +79,8 @@ type parsed struct {
 	basePath    string       // "" for the root, else like "/nsq"
 	configPeers netip.Prefix // not valid if all are allowed
 	graphite    *url.URL     // nil if there is none
-	tls         *tls.Config
+	clusterTLS  *tls.Config
+	outsideTLS  *tls.Config
 }
 
 var plainPath = regexp.MustCompile(`^[\w.~@/-]*$`)
@@ -108,7 +109,7 @@ func (o *Options) parse() (p parsed, err error) {
 	if _, err = parseURL("notification-http-endpoint", o.NotificationHTTPEndpoint); err != nil {
 		return p, err
 	}
-	if p.tls, err = o.clientTLS(); err != nil {
+	if p.clusterTLS, p.outsideTLS, err = o.clientTLS(); err != nil {
 		return p, err
 	}
 	return p, cmp.Or(
@@ -145,27 +146,48 @@ func checkAddresses(flag string, addresses []string, allowDynamic bool) error {
 	return nil
 }
 
-func (o *Options) clientTLS() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: o.HTTPClientTLSInsecureSkipVerify}
-	if (o.HTTPClientTLSCert == "") != (o.HTTPClientTLSKey == "") {
-		return nil, errors.New("--http-client-tls-cert and --http-client-tls-key go together")
+// clientTLS returns the settings for the cluster, and for the servers outside
+// it. Those are always verified, and the root file only adds to the system's roots.
+func (o *Options) clientTLS() (cluster, outside *tls.Config, err error) {
+	certs, err := o.clientCertificates()
+	if err != nil {
+		return nil, nil, fmt.Errorf("--http-client-tls-cert and --http-client-tls-key: %w", err)
 	}
-	if o.HTTPClientTLSCert != "" {
-		cert, err := tls.LoadX509KeyPair(o.HTTPClientTLSCert, o.HTTPClientTLSKey)
-		if err != nil {
-			return nil, fmt.Errorf("--http-client-tls-cert and --http-client-tls-key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{cert}
+	cluster = &tls.Config{Certificates: certs, InsecureSkipVerify: o.HTTPClientTLSInsecureSkipVerify}
+	outside = &tls.Config{Certificates: certs}
+	if o.HTTPClientTLSRootCAFile == "" {
+		return cluster, outside, nil
 	}
-	if o.HTTPClientTLSRootCAFile != "" {
-		roots, err := os.ReadFile(o.HTTPClientTLSRootCAFile)
-		if err != nil {
-			return nil, fmt.Errorf("--http-client-tls-root-ca-file: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(roots) {
-			return nil, fmt.Errorf("--http-client-tls-root-ca-file: no PEM certificate in %s", o.HTTPClientTLSRootCAFile)
-		}
+	roots, err := pemfile.Read(o.HTTPClientTLSRootCAFile)
+	if err == nil {
+		cluster.RootCAs, err = pemfile.Roots(o.HTTPClientTLSRootCAFile, roots)
 	}
-	return config, nil
+	if err != nil {
+		return nil, nil, fmt.Errorf("--http-client-tls-root-ca-file: %w", err)
+	}
+	system, _ := x509.SystemCertPool() // nil on a system without roots
+	outside.RootCAs = cmp.Or(system, x509.NewCertPool())
+	outside.RootCAs.AppendCertsFromPEM([]byte(roots))
+	return cluster, outside, nil
+}
+
+func (o *Options) clientCertificates() ([]tls.Certificate, error) {
+	if o.HTTPClientTLSCert == "" && o.HTTPClientTLSKey == "" {
+		return nil, nil
+	}
+	if o.HTTPClientTLSCert == "" || o.HTTPClientTLSKey == "" {
+		return nil, errors.New("they go together")
+	}
+	cert, certErr := pemfile.Read(o.HTTPClientTLSCert)
+	key, keyErr := pemfile.Read(o.HTTPClientTLSKey)
+	pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
+	return []tls.Certificate{pair}, cmp.Or(certErr, keyErr, err)
+}
+
+func (o *Options) newClient(secure *tls.Config) *httpapi.Client {
+	return httpapi.NewClient(httpapi.ClientConfig{
+		ConnectTimeout: o.HTTPClientConnectTimeout,
+		RequestTimeout: o.HTTPClientRequestTimeout,
+		TLS:            secure,
+	})
 }

@@ -1,9 +1,12 @@
 package nsqadmin_test
 
 import (
+	"crypto/tls"
 	"encoding/base64"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"strings"
@@ -197,7 +200,8 @@ func TestDeleteWithoutTheSecretLeavesLookupdsAlone(t *testing.T) {
 		adm.with("X-NSQ-Secret", readerSecret).refuses(request, body, "403 SECRET_REFUSED")
 		contains(t, "lookup after "+request, c.Must("GET /lookup?topic=orders", ""), `"billing"`, `"tcp_port"`)
 	}
-	adm.As(rootSecret).Must("DELETE /api/topics/orders/billing", "")
+	adm.with("Authorization", "Bearer "+rootSecret).refuses("DELETE /api/topics/orders", "", "401 AUTH_REQUIRED") // a proxy's
+	adm.With("X-NSQ-Secret", url.PathEscape(rootSecret)).Must("DELETE /api/topics/orders/billing", "")
 	adm.With("X-NSQ-Secret", url.PathEscape(rootSecret)).Must("DELETE /api/topics/orders", "")
 	equal(t, "topic is gone", c.nodes[0].Topic("orders") == nil, true)
 	equal(t, "secret in the log", strings.Contains(adm.log.String(), "r00t"), false)
@@ -220,8 +224,24 @@ func TestSecretTravelsOnlyOverTheTLSThatANodeRequires(t *testing.T) {
 	adm := startAdmin(t, viaNodes(plain.addr), func(o *nsqadmin.Options) {
 		o.HTTPClientTLSRootCAFile, o.HTTPClientTLSCert, o.HTTPClientTLSKey = ca.File, client.CertFile, client.KeyFile
 	})
-	adm.As(rootSecret).Must("POST /api/topics", `{"topic":"orders"}`)
+	adm.With("X-NSQ-Secret", url.PathEscape(rootSecret)).Must("POST /api/topics", `{"topic":"orders"}`)
 	last, _ := plain.received()
 	equal(t, "secret on the plain port", last.Header.Get("Authorization"), "")
 	equal(t, "topics", adm.Must("GET /api/topics", ""), `{"topics":["orders"],"message":""}`)
+}
+
+func TestGraphiteIsAlwaysVerified(t *testing.T) {
+	t.Parallel()
+	ca := certtest.NewCA(t)
+	graphite := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "[]") }))
+	graphite.TLS = &tls.Config{Certificates: []tls.Certificate{ca.Issue("graphite").TLS}}
+	graphite.StartTLS()
+	defer graphite.Close()
+	withBOM := nsqtest.WriteFile(t, "\ufeff"+string(must(os.ReadFile(ca.File))))
+	for roots, want := range map[string]int{"": http.StatusInternalServerError, withBOM: http.StatusOK} {
+		adm := startAdmin(t, viaNodes(startMock(t, map[string]string{}).addr), func(o *nsqadmin.Options) {
+			o.GraphiteURL, o.HTTPClientTLSRootCAFile, o.HTTPClientTLSInsecureSkipVerify = graphite.URL, roots, true
+		})
+		equal(t, "status with the roots "+roots, adm.Do("GET /api/graphite?metric=rate&target=x", "").Status, want)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"time"
 
+	"nsq/internal/daemon"
 	"nsq/internal/httpapi"
 	"nsq/nsqd/internal/announce"
 	"nsq/nsqd/internal/auth"
@@ -176,6 +177,14 @@ func port(flag string, value int) error {
 func (o *Options) checkAddresses() error {
 	if o.TCPAddress == "" {
 		return errors.New("--tcp-address must not be empty")
+	}
+	if err := cmp.Or(daemon.CheckAddress(o.TCPAddress), daemon.CheckAddress(o.HTTPAddress)); err != nil {
+		return err
+	}
+	if o.HTTPSAddress != "" && o.TLSCert != "" {
+		if err := daemon.CheckTCPAddress(o.HTTPSAddress); err != nil {
+			return err
+		}
 	}
 	if _, _, err := net.SplitHostPort(o.StatsdAddress); err != nil && o.StatsdAddress != "" {
 		return fmt.Errorf("--statsd-address %q is not host:port", o.StatsdAddress)

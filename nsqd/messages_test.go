@@ -61,6 +61,9 @@ func TestListingPagesAndSearches(t *testing.T) {
 	n.wantBodies(path, bodies...)
 	n.wantBodies(path+"&contains=00011&limit=3", slices.Concat(bodies[11:12], bodies[110:])...)
 	n.wantBodies(path + "&contains=nothing")
+	if log := n.log.String(); !strings.Contains(log, "&contains=xxxxx&limit=3") || strings.Contains(log, "contains=00011") {
+		t.Errorf("the log does not hide what was searched for:\n%s", log)
+	}
 
 	long := strings.Repeat("x", 5000) + "end"
 	n.Publish("t", long)

@@ -87,7 +87,7 @@ func (n *Node) prepare() (err error) {
 		Self: lookupwire.Producer{
 			Daemon: lookupwire.Daemon{
 				BroadcastAddress: o.BroadcastAddress,
-				Hostname:         hostname(),
+				Hostname:         daemon.Hostname(),
 				HTTPPort:         o.BroadcastHTTPPort,
 				TCPPort:          o.BroadcastTCPPort,
 				Version:          version.Number,
@@ -178,7 +178,7 @@ func (n *Node) httpConfig(started time.Time, syncs prometheus.Collector) httpser
 		Info: httpserver.Info{
 			Version:                version.Number,
 			BroadcastAddress:       o.BroadcastAddress,
-			Hostname:               hostname(),
+			Hostname:               daemon.Hostname(),
 			HTTPPort:               cmp.Or(daemon.Port(n.HTTPAddr()), -1),
 			TCPPort:                cmp.Or(daemon.Port(n.TCPAddr()), -1),
 			StartTime:              started.Unix(),

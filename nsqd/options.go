@@ -4,7 +4,6 @@ import (
 	"crypto/md5"
 	"crypto/tls"
 	"hash/crc32"
-	"os"
 	"time"
 
 	"nsq/internal/daemon"
@@ -94,7 +93,7 @@ type Policy = policy.Table
 
 // NewOptions returns the defaults.
 func NewOptions() *Options {
-	host := hostname()
+	host := daemon.Hostname()
 	digest := md5.Sum([]byte(host))
 	return &Options{
 		Common:           daemon.NewCommon("nsqd"),
@@ -143,11 +142,4 @@ func NewOptions() *Options {
 
 		Sigterm: SigtermStop,
 	}
-}
-
-// hostname is empty where the system will not tell; --broadcast-address and
-// --node-id then have to be set.
-func hostname() string {
-	name, _ := os.Hostname()
-	return name
 }

@@ -11,11 +11,7 @@ import (
 	"nsq/nsqlookupd/internal/registry"
 )
 
-var (
-	errTopicNotFound   = httpapi.NewError(http.StatusNotFound, "TOPIC_NOT_FOUND")
-	errChannelNotFound = httpapi.NewError(http.StatusNotFound, "CHANNEL_NOT_FOUND")
-	errAllTopics       = httpapi.BadRequest("INVALID_ARG_TOPIC")
-)
+var errAllTopics = httpapi.BadRequest("INVALID_ARG_TOPIC")
 
 // api is the HTTP interface to a registry.
 type api struct{ registry *registry.Registry }
@@ -40,39 +36,28 @@ func (a api) routes() []httpapi.Route {
 // get makes a route without parameters.
 func get(path string, reply func(http.ResponseWriter) error) httpapi.Route {
 	handler := func(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) error { return reply(w) }
-	return httpapi.Route{Method: http.MethodGet, Path: path, Handler: handler}
+	return httpapi.Get(path, handler)
 }
 
 // getOfTopic makes a route whose one parameter is a topic, valid or not.
 func getOfTopic(path string, reply func(w http.ResponseWriter, topic string) error) httpapi.Route {
-	return withQuery(http.MethodGet, path, func(w http.ResponseWriter, q httpapi.Query) error {
+	return httpapi.Get(path, httpapi.WithQuery(func(w http.ResponseWriter, _ *http.Request, q httpapi.Query) error {
 		topic, err := q.Require("topic")
 		if err != nil {
 			return err
 		}
 		return reply(w, topic)
-	})
+	}))
 }
 
 // post makes a route that changes something and has an empty reply.
 func post(path string, change func(httpapi.Query) error) httpapi.Route {
-	return withQuery(http.MethodPost, path, func(w http.ResponseWriter, q httpapi.Query) error {
+	return httpapi.Post(path, httpapi.WithQuery(func(w http.ResponseWriter, _ *http.Request, q httpapi.Query) error {
 		if err := change(q); err != nil {
 			return err
 		}
 		return httpapi.Empty(w)
-	})
-}
-
-func withQuery(method, path string, h func(http.ResponseWriter, httpapi.Query) error) httpapi.Route {
-	handler := func(w http.ResponseWriter, r *http.Request, _ httprouter.Params) error {
-		q, err := httpapi.ParseQuery(r)
-		if err != nil {
-			return err
-		}
-		return h(w, q)
-	}
-	return httpapi.Route{Method: method, Path: path, Handler: handler}
+	}))
 }
 
 func (api) ping(w http.ResponseWriter) error { return httpapi.Plain(w, http.StatusOK, "OK") }
@@ -92,7 +77,7 @@ func (a api) channels(w http.ResponseWriter, topic string) error {
 func (a api) lookup(w http.ResponseWriter, topic string) error {
 	channels, producers, known := a.registry.Lookup(topic, time.Now())
 	if !known {
-		return errTopicNotFound
+		return httpapi.ErrTopicNotFound
 	}
 	return replyWith(w, func(b []byte) []byte { return appendLookup(b, channels, producers) })
 }
@@ -169,7 +154,7 @@ func (a api) createChannel(q httpapi.Query) error {
 func (a api) deleteChannel(q httpapi.Query) error {
 	topic, channel, err := q.TopicAndChannel()
 	if err == nil && !a.registry.DeleteChannel(topic, channel) {
-		return errChannelNotFound
+		return httpapi.ErrChannelNotFound
 	}
 	return err
 }

@@ -57,7 +57,7 @@ func New(opts *Options) (*Server, error) {
 	}
 	self, _ := json.Marshal(lookupwire.Daemon{ // strings and integers always encode
 		BroadcastAddress: opts.BroadcastAddress,
-		Hostname:         hostname(),
+		Hostname:         daemon.Hostname(),
 		HTTPPort:         daemon.Port(s.HTTPAddr()),
 		TCPPort:          daemon.Port(s.TCPAddr()),
 		Version:          version.Number,

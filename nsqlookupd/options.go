@@ -3,7 +3,6 @@ package nsqlookupd
 import (
 	"cmp"
 	"errors"
-	"os"
 	"time"
 
 	"nsq/internal/daemon"
@@ -28,7 +27,7 @@ func NewOptions() *Options {
 		Common:                  daemon.NewCommon("nsqlookupd"),
 		TCPAddress:              "0.0.0.0:4160",
 		HTTPAddress:             "0.0.0.0:4161",
-		BroadcastAddress:        hostname(),
+		BroadcastAddress:        daemon.Hostname(),
 		InactiveProducerTimeout: 5 * time.Minute,
 		TombstoneLifetime:       45 * time.Second,
 	}
@@ -47,9 +46,4 @@ func (o *Options) Check() error {
 		daemon.CheckTCPAddress(o.HTTPAddress),
 		httpapi.CheckOrigins(o.HTTPTrustedOrigins),
 	)
-}
-
-func hostname() string {
-	name, _ := os.Hostname() // without one, nsqd does not ask this lookupd for channels
-	return name
 }

@@ -89,7 +89,7 @@ func TestIdentifyDescribesTheLookupd(t *testing.T) {
 	s := start(t)
 	got, err := lookupwire.ReadBlock(s.dial(hello("a")))
 	want := fmt.Sprintf(`{"broadcast_address":"lookupd","hostname":%q,"http_port":%d,"tcp_port":%d,"version":%q}`,
-		hostname(), daemon.Port(s.HTTPAddr()), daemon.Port(s.TCPAddr()), version.Number)
+		daemon.Hostname(), daemon.Port(s.HTTPAddr()), daemon.Port(s.TCPAddr()), version.Number)
 	if string(got) != want || err != nil {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}

@@ -48,7 +48,7 @@ func main() {
 		if err := consume.Run(ctx, opts, cmd.Log, *topics, p.print); err != nil {
 			return err
 		}
-		if cause := context.Cause(ctx); errors.Is(cause, errOutput) && !errors.Is(cause, syscall.EPIPE) {
+		if cause := context.Cause(ctx); errors.Is(cause, errOutput) && !readerIsGone(cause) {
 			return cause
 		}
 		return nil

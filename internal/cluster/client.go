@@ -42,7 +42,7 @@ type Sources struct {
 	Lookupds []string
 	NSQDs    []string
 
-	// Secret is given to the nodes that ask for one.
+	// Secret is given to the nodes that ask for one on a guarded route.
 	Secret string
 }
 
@@ -98,6 +98,13 @@ type call struct {
 	path   string
 	query  url.Values
 	body   []byte
+	secret string // set by sendGuarded
+}
+
+// sendGuarded is send for a route that a node may guard. No other call carries the secret.
+func (q *Query) sendGuarded(ctx context.Context, node Node, c call, result any) error {
+	c.secret = q.sources.Secret
+	return q.send(ctx, node.address(), c, result)
 }
 
 // send makes a call, and decodes the reply into result unless that is nil.
@@ -127,7 +134,7 @@ func (q *Query) send(ctx context.Context, address string, c call, result any) er
 // node that requires TLS must not first get it in the clear.
 func (q *Query) do(ctx context.Context, u url.URL, c call) ([]byte, error) {
 	req := httpapi.Request{Method: c.method, URL: u.String(), Body: c.body}
-	if q.sources.Secret == "" {
+	if c.secret == "" {
 		return q.client.http.Do(ctx, req)
 	}
 	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
@@ -138,7 +145,7 @@ func (q *Query) do(ctx context.Context, u url.URL, c call) ([]byte, error) {
 	}}
 	body, err := q.client.http.Do(httptrace.WithClientTrace(ctx, trace), req)
 	if refusal, ok := errors.AsType[*httpapi.StatusError](err); ok && refusal.Status == http.StatusUnauthorized {
-		req.URL, req.Header = u.String(), http.Header{"Authorization": {"Bearer " + q.sources.Secret}}
+		req.URL, req.Header = u.String(), http.Header{"Authorization": {"Bearer " + c.secret}}
 		return q.client.http.Do(ctx, req)
 	}
 	return body, err

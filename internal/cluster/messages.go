@@ -83,7 +83,7 @@ func (q *Query) page(ctx context.Context, node Node, s Search, after string, lim
 		}
 	}
 	var p page
-	if err := q.send(ctx, node.address(), c, &p); err != nil {
+	if err := q.sendGuarded(ctx, node, c, &p); err != nil {
 		return page{}, err
 	}
 	for i := range p.Messages {
@@ -108,7 +108,7 @@ func (q *Query) ActOnDead(ctx context.Context, t Target, action string) (int64, 
 	}
 	counts, errs := each(nodes, func(node Node) (int64, error) {
 		var reply struct{ Count int64 }
-		err := q.send(ctx, node.address(), t.call(http.MethodPost, "dead/"+action), &reply)
+		err := q.sendGuarded(ctx, node, t.call(http.MethodPost, "dead/"+action), &reply)
 		return reply.Count, err
 	})
 	var total int64

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/mod/semver"
 )
 
 // A Node is one nsqd, as its lookupds or the node itself describe it.
@@ -99,16 +101,16 @@ func mergeListings(listings []listing) []Node {
 		}
 	}
 
-	var newest semver
+	var newest string // like all that is not a semantic version, older than any that is
 	for _, n := range nodes {
-		if v := parseSemver(n.Version); v.compare(newest) > 0 {
-			newest = v
+		if compareVersions(n.Version, newest) > 0 {
+			newest = n.Version
 		}
 	}
 	for i := range nodes {
 		n := &nodes[i]
 		n.Topics = distinctTopics(n.Topics)
-		n.OutOfDate = parseSemver(n.Version).compare(newest) < 0
+		n.OutOfDate = compareVersions(n.Version, newest) < 0
 	}
 	slices.SortFunc(nodes, compareNodes)
 	return nodes
@@ -127,3 +129,5 @@ func distinctTopics(topics []NodeTopic) []NodeTopic {
 	}
 	return distinct
 }
+
+func compareVersions(a, b string) int { return semver.Compare("v"+a, "v"+b) }

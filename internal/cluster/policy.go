@@ -20,7 +20,7 @@ func (q *Query) Policies(ctx context.Context, t Target) ([]NodePolicy, error) {
 	}
 	policies, errs := each(nodes, func(node Node) (NodePolicy, error) {
 		p := NodePolicy{Node: node.Name()}
-		err := q.send(ctx, node.address(), t.call(http.MethodGet, "policy"), &p.Policy)
+		err := q.sendGuarded(ctx, node, t.call(http.MethodGet, "policy"), &p.Policy)
 		return p, err
 	})
 	return succeeded(policies, errs), q.settleAdded(errs)

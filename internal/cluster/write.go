@@ -69,7 +69,7 @@ func (q *Query) toLookupds(ctx context.Context, c call) []error {
 }
 
 func (q *Query) toNodes(ctx context.Context, nodes []Node, c call) []error {
-	_, errs := each(nodes, func(node Node) (any, error) { return nil, q.send(ctx, node.address(), c, nil) })
+	_, errs := each(nodes, func(node Node) (any, error) { return nil, q.sendGuarded(ctx, node, c, nil) })
 	return errs
 }
 

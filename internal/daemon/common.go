@@ -7,6 +7,7 @@
 package daemon
 
 import (
+	"errors"
 	"io"
 	"os"
 
@@ -30,6 +31,12 @@ func NewCommon(program string) Common {
 	return Common{LogLevel: logging.Info, LogPrefix: "[" + program + "] ", LogFormat: logging.Text}
 }
 
+// SetLog sets LogLevel and LogFormat by the names that their flags take. It is
+// for a program that embeds a daemon, and cannot import their constants.
+func (c *Common) SetLog(level, format string) error {
+	return errors.Join(c.LogLevel.UnmarshalText([]byte(level)), c.LogFormat.UnmarshalText([]byte(format)))
+}
+
 // NewLogger returns the logger that the options describe.
 func (c *Common) NewLogger() *logging.Logger {
 	w := c.LogOutput
@@ -40,3 +47,10 @@ func (c *Common) NewLogger() *logging.Logger {
 }
 
 func (c *Common) common() *Common { return c }
+
+// Hostname is empty where the system will not tell. The options that default to
+// it then have to be set.
+func Hostname() string {
+	name, _ := os.Hostname()
+	return name
+}

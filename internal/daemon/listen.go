@@ -30,13 +30,26 @@ func CheckTCPAddress(address string) error {
 // path of a unix socket. A socket file that nothing listens on is replaced, and
 // closing the listener removes the file.
 func Listen(address string) (net.Listener, error) {
-	if _, _, err := net.SplitHostPort(address); err == nil {
+	if isTCP(address) {
 		return ListenTCP(address)
 	}
 	if isStaleSocket(address) {
 		os.Remove(address) // if this fails, so does the listen
 	}
 	return listen("unix", address)
+}
+
+// CheckAddress is to [Listen] what [CheckTCPAddress] is to [ListenTCP].
+func CheckAddress(address string) error {
+	if isTCP(address) {
+		return CheckTCPAddress(address)
+	}
+	return nil
+}
+
+func isTCP(address string) bool {
+	_, _, err := net.SplitHostPort(address)
+	return err == nil
 }
 
 func listen(network, address string) (net.Listener, error) {
@@ -59,7 +72,7 @@ func isStaleSocket(path string) bool {
 	if err == nil {
 		conn.Close()
 	}
-	return errors.Is(err, syscall.ECONNREFUSED)
+	return errors.Is(err, errRefused)
 }
 
 // Port returns the port of a TCP address, and 0 for any other.

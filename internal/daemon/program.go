@@ -11,14 +11,8 @@ import (
 	"syscall"
 
 	"nsq/internal/config"
+	"nsq/internal/exit"
 	"nsq/internal/version"
-)
-
-// Exit codes.
-const (
-	exitOK     = 0
-	exitFailed = 1
-	exitUsage  = 2
 )
 
 // Options is a pointer to a struct that embeds [Common], with fields as package
@@ -60,10 +54,10 @@ func (p Program[O]) Main() int {
 	opts := p.Defaults()
 	cfg, err := config.Load(opts, os.Args[1:])
 	if _, usage := errors.AsType[config.UsageError](err); usage {
-		code := exitOK
+		code := exit.OK
 		if !errors.Is(err, flag.ErrHelp) {
 			fmt.Fprintln(os.Stderr, err)
-			code = exitUsage
+			code = exit.Usage
 		}
 		config.Usage(os.Stderr, p.Name, p.Defaults())
 		return code
@@ -76,9 +70,9 @@ func (p Program[O]) Main() int {
 		fatal := NewCommon(p.Name)
 		fatal.LogFormat = opts.common().LogFormat
 		fatal.NewLogger().Fatal(err.Error())
-		return exitFailed
+		return exit.Failed
 	}
-	return exitOK
+	return exit.OK
 }
 
 func (p Program[O]) run(opts O, cfg *config.Config) error {

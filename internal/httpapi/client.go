@@ -20,6 +20,7 @@ import (
 const (
 	defaultMaxReplyBytes = 256 << 20
 	maxRefusalBytes      = 4 << 10
+	maxRedirects         = 10
 )
 
 // A ClientConfig holds the limits of a [Client]. A zero time-out is none.
@@ -42,7 +43,8 @@ func NewClient(cfg ClientConfig) *Client {
 	return &Client{
 		maxReplyBytes: cmp.Or(cfg.MaxReplyBytes, defaultMaxReplyBytes),
 		http: &http.Client{
-			Timeout: cfg.RequestTimeout,
+			Timeout:       cfg.RequestTimeout,
+			CheckRedirect: followWithoutReferer,
 			Transport: &http.Transport{
 				DialContext:         (&net.Dialer{Timeout: cfg.ConnectTimeout}).DialContext,
 				TLSClientConfig:     cfg.TLS,
@@ -52,6 +54,16 @@ func NewClient(cfg ClientConfig) *Client {
 			},
 		},
 	}
+}
+
+// followWithoutReferer keeps the old URL, whose query may hold a secret, from
+// the target of a redirect.
+func followWithoutReferer(r *http.Request, via []*http.Request) error {
+	if len(via) >= maxRedirects {
+		return fmt.Errorf("stopped after %d redirects", maxRedirects)
+	}
+	r.Header.Del("Referer")
+	return nil
 }
 
 // Close closes the connections that are not in use.

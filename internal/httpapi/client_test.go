@@ -41,11 +41,13 @@ func TestClientErrors(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/forbidden":
-			WriteError(w, NewError(http.StatusForbidden, "FORBIDDEN"))
+			writeError(w, NewError(http.StatusForbidden, "FORBIDDEN"))
 		case "/long":
 			io.WriteString(w, "[1,2,3,4,5]")
 		case "/hang":
 			<-r.Context().Done()
+		case "/loop":
+			http.Redirect(w, r, "/loop", http.StatusFound)
 		case "/drop":
 			panic(http.ErrAbortHandler)
 		}
@@ -55,6 +57,7 @@ func TestClientErrors(t *testing.T) {
 		"/forbidden": `got response 403 Forbidden "{\"message\":\"FORBIDDEN\"}"`,
 		"/long":      "longer than 10 bytes",
 		"/hang":      "exceeded",
+		"/loop":      "10 redirects",
 		"/drop":      "EOF",
 		"/empty":     "unexpected end of JSON",
 	} {
@@ -66,5 +69,20 @@ func TestClientErrors(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q and no secret", path, err, want)
 		}
+	}
+}
+
+func TestRedirectCarriesNoReferer(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/old" {
+			http.Redirect(w, r, "/new", http.StatusFound)
+			return
+		}
+		fmt.Fprint(w, "referer:", r.Referer())
+	}))
+	defer server.Close()
+	got, err := NewClient(ClientConfig{}).Do(t.Context(), Request{URL: server.URL + "/old?secret=hunter2"})
+	if string(got) != "referer:" || err != nil {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/julienschmidt/httprouter"
+
 	"nsq/internal/protocol"
 )
 
@@ -20,6 +22,17 @@ func ParseQuery(r *http.Request) (Query, error) {
 		return Query{}, ErrInvalidRequest
 	}
 	return Query{raw}, nil
+}
+
+// WithQuery makes a Handler of a function that needs a well-formed query.
+func WithQuery(h func(http.ResponseWriter, *http.Request, Query) error) Handler {
+	return func(w http.ResponseWriter, r *http.Request, _ httprouter.Params) error {
+		q, err := ParseQuery(r)
+		if err != nil {
+			return err
+		}
+		return h(w, r, q)
+	}
 }
 
 // Get returns the first value of a parameter, and whether it is there. An empty

@@ -29,14 +29,16 @@ func (e *Error) Detailf(format string, args ...any) *Error {
 	return &Error{e.Status, e.Code, fmt.Sprintf(format, args...)}
 }
 
-// Errors that every daemon has.
+// Errors that the daemons share.
 var (
-	ErrInvalidRequest = BadRequest("INVALID_REQUEST")
-	ErrNotFound       = NewError(http.StatusNotFound, "NOT_FOUND")
-	ErrInternal       = NewError(http.StatusInternalServerError, "INTERNAL_ERROR")
+	ErrInvalidRequest  = BadRequest("INVALID_REQUEST")
+	ErrForbidden       = NewError(http.StatusForbidden, "FORBIDDEN")
+	ErrTopicNotFound   = NewError(http.StatusNotFound, "TOPIC_NOT_FOUND")
+	ErrChannelNotFound = NewError(http.StatusNotFound, "CHANNEL_NOT_FOUND")
+	ErrInternal        = NewError(http.StatusInternalServerError, "INTERNAL_ERROR")
 
-	errMethod      = NewError(http.StatusMethodNotAllowed, "METHOD_NOT_ALLOWED")
-	errCrossOrigin = NewError(http.StatusForbidden, "FORBIDDEN")
+	errMethod   = NewError(http.StatusMethodNotAllowed, "METHOD_NOT_ALLOWED")
+	errNotFound = NewError(http.StatusNotFound, "NOT_FOUND")
 )
 
 // Header values are shared by all replies, to save allocations; nothing may
@@ -93,8 +95,8 @@ func Empty(w http.ResponseWriter) error {
 	return nil
 }
 
-// WriteError sends e. A Handler returns its error instead.
-func WriteError(w http.ResponseWriter, e *Error) {
+// writeError sends e. A Handler returns its error instead.
+func writeError(w http.ResponseWriter, e *Error) {
 	body, _ := json.Marshal(e) // strings always encode
 	RawJSON(w, e.Status, body)
 }

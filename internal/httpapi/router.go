@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -39,6 +40,17 @@ type Route struct {
 	Quiet   bool // leave its requests out of the log
 }
 
+// Get returns a route for GET.
+func Get(path string, h Handler) Route { return Route{Method: http.MethodGet, Path: path, Handler: h} }
+
+// Post returns a route for POST.
+func Post(path string, h Handler) Route {
+	return Route{Method: http.MethodPost, Path: path, Handler: h}
+}
+
+// Put returns a route for PUT.
+func Put(path string, h Handler) Route { return Route{Method: http.MethodPut, Path: path, Handler: h} }
+
 // A Router serves routes. It answers unknown paths, wrong methods and OPTIONS,
 // redirects misspelt paths, logs requests, turns a panic into INTERNAL_ERROR, and
 // refuses a browser's write from another site.
@@ -57,7 +69,7 @@ func NewRouter(log *slog.Logger, trustedOrigins []string) (*Router, error) {
 		return nil, err
 	}
 	rt := &Router{log: log, mux: httprouter.New(), origins: origins}
-	rt.mux.NotFound = rt.refusal(ErrNotFound)
+	rt.mux.NotFound = rt.refusal(errNotFound)
 	rt.mux.MethodNotAllowed = rt.refusal(errMethod)
 	rt.mux.PanicHandler = rt.recovered
 	return rt, nil
@@ -100,7 +112,7 @@ func (rt *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) { rt.mux.Ser
 func (rt *Router) guarded(h Handler) httprouter.Handle {
 	return func(w http.ResponseWriter, r *http.Request, params httprouter.Params) {
 		if rt.origins.Check(r) != nil {
-			WriteError(w, errCrossOrigin.Detailf("A page of another site (%q) may not change anything here unless --http-trusted-origin lists it.", r.Header.Get("Origin")))
+			writeError(w, ErrForbidden.Detailf("A page of another site (%q) may not change anything here unless --http-trusted-origin lists it.", r.Header.Get("Origin")))
 			return
 		}
 		err := h(w, r, params)
@@ -112,9 +124,12 @@ func (rt *Router) guarded(h Handler) httprouter.Handle {
 			rt.log.Error("HTTP: request failed", "method", r.Method, "path", r.URL.Path, "err", err)
 			reply = ErrInternal
 		}
-		WriteError(w, reply)
+		writeError(w, reply)
 	}
 }
+
+// searchText is the parameter of a message listing that may hold private data.
+var searchText = regexp.MustCompile(`([?&]contains=)[^&]+`)
 
 func (rt *Router) logged(handle httprouter.Handle) httprouter.Handle {
 	return func(w http.ResponseWriter, r *http.Request, params httprouter.Params) {
@@ -125,12 +140,13 @@ func (rt *Router) logged(handle httprouter.Handle) httprouter.Handle {
 		start := time.Now()
 		recorder := &statusRecorder{w, http.StatusOK}
 		handle(recorder, r, params)
-		rt.log.Info(fmt.Sprintf("%d %s %s (%s) %s", recorder.status, r.Method, r.URL.RequestURI(), r.RemoteAddr, time.Since(start)))
+		uri := searchText.ReplaceAllString(r.URL.RequestURI(), "${1}xxxxx")
+		rt.log.Info(fmt.Sprintf("%d %s %s (%s) %s", recorder.status, r.Method, uri, r.RemoteAddr, time.Since(start)))
 	}
 }
 
 func (rt *Router) refusal(reply *Error) http.HandlerFunc {
-	handle := rt.logged(func(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) { WriteError(w, reply) })
+	handle := rt.logged(func(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) { writeError(w, reply) })
 	return func(w http.ResponseWriter, r *http.Request) { handle(w, r, nil) }
 }
 
@@ -139,7 +155,7 @@ func (rt *Router) recovered(w http.ResponseWriter, r *http.Request, cause any) {
 		panic(cause) // net/http's way to drop a connection
 	}
 	rt.log.Error("HTTP: handler panicked", "method", r.Method, "path", r.URL.Path, "panic", cause, "stack", string(debug.Stack()))
-	WriteError(w, ErrInternal)
+	writeError(w, ErrInternal)
 }
 
 type statusRecorder struct {

@@ -12,8 +12,8 @@ import (
 	"io"
 )
 
-// MaxBlockSize is the longest payload that either side accepts.
-const MaxBlockSize = 1 << 20
+// maxBlockSize is the longest payload that either side accepts.
+const maxBlockSize = 1 << 20
 
 // A Daemon says where nsqd or nsqlookupd can be reached. It is nsqlookupd's
 // reply to IDENTIFY.
@@ -47,8 +47,8 @@ func ReadBlock(r io.Reader) ([]byte, error) {
 	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrSize, err)
 	}
-	if size > MaxBlockSize {
-		return nil, fmt.Errorf("%w: %d is above %d", ErrSize, size, MaxBlockSize)
+	if size > maxBlockSize {
+		return nil, fmt.Errorf("%w: %d is above %d", ErrSize, size, maxBlockSize)
 	}
 	payload, err := io.ReadAll(io.LimitReader(r, int64(size)))
 	if err == nil && len(payload) < int(size) {

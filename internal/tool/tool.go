@@ -13,15 +13,9 @@ import (
 	"os/signal"
 	"syscall"
 
+	"nsq/internal/exit"
 	"nsq/internal/logging"
 	"nsq/internal/version"
-)
-
-// Exit codes.
-const (
-	exitOK     = 0
-	exitFailed = 1 // a failed check or a fatal error
-	exitUsage  = 2 // an unknown or unparsable flag
 )
 
 // A Command is one tool's command line. Define flags on it, then call Main.
@@ -67,16 +61,16 @@ func (c *Command) Main(args []string, run func(context.Context) error) int {
 	switch err := c.parse(args); {
 	case errors.Is(err, flag.ErrHelp):
 		c.printHelp()
-		return exitOK
+		return exit.OK
 	case err != nil:
 		c.Reportf("%v (see %s -h)", err, c.Name())
-		return exitUsage
+		return exit.Usage
 	case *c.version:
 		fmt.Fprintf(c.stdout, "%s v%s\n", c.Name(), version.Number)
-		return exitOK
+		return exit.OK
 	case c.NArg() > 0 && c.NoArgs:
 		c.Reportf("unexpected argument %q: only flags are accepted", c.Arg(0))
-		return exitFailed
+		return exit.Failed
 	case c.NArg() > 0:
 		c.Reportf("ignoring %q and everything after it: only flags are accepted", c.Arg(0))
 	}
@@ -89,9 +83,9 @@ func (c *Command) Main(args []string, run func(context.Context) error) int {
 	log.Flush()
 	if err != nil {
 		c.Reportf("%v", err)
-		return exitFailed
+		return exit.Failed
 	}
-	return exitOK
+	return exit.OK
 }
 
 func (c *Command) parse(args []string) error {

@@ -5,11 +5,10 @@ package certs
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
+
+	"nsq/internal/pemfile"
 )
 
 // Config holds the tls-* flags.
@@ -28,11 +27,11 @@ var clientAuthPolicies = map[string]tls.ClientAuthType{
 
 // ClientConfig returns the settings for nsqd's own requests, to auth servers.
 func ClientConfig(cfg Config) (*tls.Config, error) {
-	pem, err := readOptional(cfg.RootCAFile)
+	pem, err := pemfile.Read(cfg.RootCAFile)
 	if err != nil {
 		return nil, err
 	}
-	roots, err := cfg.roots(pem)
+	roots, err := pemfile.Roots(cfg.RootCAFile, pem)
 	if err != nil {
 		return nil, err
 	}
@@ -44,18 +43,10 @@ type contents struct{ cert, key, roots string }
 
 func (cfg Config) read() (c contents, err error) {
 	var errs [3]error
-	c.cert, errs[0] = readOptional(cfg.CertFile)
-	c.key, errs[1] = readOptional(cfg.KeyFile)
-	c.roots, errs[2] = readOptional(cfg.RootCAFile)
+	c.cert, errs[0] = pemfile.Read(cfg.CertFile)
+	c.key, errs[1] = pemfile.Read(cfg.KeyFile)
+	c.roots, errs[2] = pemfile.Read(cfg.RootCAFile)
 	return c, cmp.Or(errs[:]...)
-}
-
-func readOptional(path string) (string, error) {
-	if path == "" {
-		return "", nil
-	}
-	data, err := os.ReadFile(path)
-	return strings.TrimPrefix(string(data), "\ufeff"), err // a byte-order mark would hide the first PEM block
 }
 
 func (cfg Config) serverConfig(c contents) (*tls.Config, error) {
@@ -66,7 +57,7 @@ func (cfg Config) serverConfig(c contents) (*tls.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s and %s: %w", cfg.CertFile, cfg.KeyFile, err)
 	}
-	roots, err := cfg.roots(c.roots)
+	roots, err := pemfile.Roots(cfg.RootCAFile, c.roots)
 	if err != nil {
 		return nil, err
 	}
@@ -76,16 +67,4 @@ func (cfg Config) serverConfig(c contents) (*tls.Config, error) {
 		ClientCAs:    roots,
 		MinVersion:   cfg.MinVersion,
 	}, nil
-}
-
-// roots returns nil, which means the system's, if no file is named.
-func (cfg Config) roots(pem string) (*x509.CertPool, error) {
-	if cfg.RootCAFile == "" {
-		return nil, nil
-	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM([]byte(pem)) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", cfg.RootCAFile)
-	}
-	return pool, nil
 }

@@ -57,7 +57,7 @@ func (s *server) authorize(w http.ResponseWriter, r *http.Request, who access) e
 	case err == nil:
 		return nil
 	case errors.Is(err, auth.ErrUnauthorized):
-		return errForbidden.Detailf("The secret has no grant of %s.", needs)
+		return httpapi.ErrForbidden.Detailf("The secret has no grant of %s.", needs)
 	}
 	w.Header().Set("WWW-Authenticate", "Bearer")
 	if errors.Is(err, auth.ErrNoSecret) {

@@ -13,21 +13,15 @@ import (
 var (
 	errInvalidTopic  = httpapi.BadRequest("INVALID_TOPIC")
 	errInvalidDefer  = httpapi.BadRequest("INVALID_DEFER")
-	errInvalidOption = httpapi.BadRequest("INVALID_OPTION")
-	errInvalidValue  = httpapi.BadRequest("INVALID_VALUE")
 	errInvalidPolicy = httpapi.BadRequest("INVALID_POLICY")
 	errMsgEmpty      = httpapi.BadRequest("MSG_EMPTY")
 
 	errAuthRequired = httpapi.NewError(http.StatusUnauthorized, "AUTH_REQUIRED")
-	errForbidden    = httpapi.NewError(http.StatusForbidden, "FORBIDDEN")
 
-	errTopicNotFound   = httpapi.NewError(http.StatusNotFound, "TOPIC_NOT_FOUND")
-	errChannelNotFound = httpapi.NewError(http.StatusNotFound, "CHANNEL_NOT_FOUND")
 	errMessageNotFound = httpapi.NewError(http.StatusNotFound, "MESSAGE_NOT_FOUND")
 
 	errMsgTooBig  = httpapi.NewError(http.StatusRequestEntityTooLarge, "MSG_TOO_BIG")
 	errBodyTooBig = httpapi.NewError(http.StatusRequestEntityTooLarge, "BODY_TOO_BIG")
-	errValueSize  = httpapi.NewError(http.StatusRequestEntityTooLarge, "INVALID_VALUE")
 
 	errExiting = httpapi.NewError(http.StatusServiceUnavailable, "EXITING")
 )
@@ -39,9 +33,9 @@ func translate(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, broker.ErrTopicNotFound):
-		return errTopicNotFound
+		return httpapi.ErrTopicNotFound
 	case errors.Is(err, broker.ErrChannelNotFound):
-		return errChannelNotFound
+		return httpapi.ErrChannelNotFound
 	case errors.Is(err, broker.ErrMessageNotFound):
 		return errMessageNotFound
 	case errors.Is(err, broker.ErrExiting):

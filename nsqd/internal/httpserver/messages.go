@@ -102,7 +102,7 @@ func invalidArg(name, value, want string) error {
 
 // onMessage returns a handler that applies action to one message of a channel.
 func (s *server) onMessage(action func(*broker.Channel, protocol.ID) error) httpapi.Handler {
-	return withQuery(func(c call) error {
+	return withCall(func(c call) error {
 		channel, err := s.findChannel(c.query)
 		if err != nil {
 			return err
@@ -117,7 +117,7 @@ func (s *server) onMessage(action func(*broker.Channel, protocol.ID) error) http
 
 // onDead returns a handler that applies action to a channel's dead messages.
 func (s *server) onDead(action func(*broker.Channel) (int, error)) httpapi.Handler {
-	return withQuery(func(c call) error {
+	return withCall(func(c call) error {
 		channel, err := s.findChannel(c.query)
 		if err != nil {
 			return err

@@ -4,8 +4,6 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/julienschmidt/httprouter"
-
 	"nsq/internal/httpapi"
 	"nsq/internal/protocol"
 	"nsq/nsqd/internal/broker"
@@ -59,13 +57,13 @@ func (s *server) channels() queueKind {
 
 func (k queueKind) routes() []httpapi.Route {
 	return []httpapi.Route{
-		post(k.path+"/empty", k.findValid.do(queue.Empty)),
-		post(k.path+"/delete", k.find.do(queue.Delete)),
-		post(k.path+"/pause", k.find.do(func(q queue) error { return q.SetPaused(true) })),
-		post(k.path+"/unpause", k.find.do(func(q queue) error { return q.SetPaused(false) })),
-		get(k.path+"/messages", explained(k.find.serve(k.listMessages))),
-		get(k.path+"/policy", explained(k.find.serve(getPolicy))),
-		put(k.path+"/policy", explained(k.find.serve(k.putPolicy))),
+		httpapi.Post(k.path+"/empty", k.findValid.do(queue.Empty)),
+		httpapi.Post(k.path+"/delete", k.find.do(queue.Delete)),
+		httpapi.Post(k.path+"/pause", k.find.do(func(q queue) error { return q.SetPaused(true) })),
+		httpapi.Post(k.path+"/unpause", k.find.do(func(q queue) error { return q.SetPaused(false) })),
+		httpapi.Get(k.path+"/messages", explained(k.find.serve(k.listMessages))),
+		httpapi.Get(k.path+"/policy", explained(k.find.serve(getPolicy))),
+		httpapi.Put(k.path+"/policy", explained(k.find.serve(k.putPolicy))),
 		{Method: http.MethodDelete, Path: k.path + "/policy", Handler: explained(k.find.serve(deletePolicy))},
 	}
 }
@@ -77,14 +75,8 @@ type call struct {
 	query httpapi.Query
 }
 
-func withQuery(h func(call) error) httpapi.Handler {
-	return func(w http.ResponseWriter, r *http.Request, _ httprouter.Params) error {
-		q, err := httpapi.ParseQuery(r)
-		if err != nil {
-			return err
-		}
-		return h(call{w, r.Body, q})
-	}
+func withCall(h func(call) error) httpapi.Handler {
+	return httpapi.WithQuery(func(w http.ResponseWriter, r *http.Request, q httpapi.Query) error { return h(call{w, r.Body, q}) })
 }
 
 // done ends a call that has nothing to report.
@@ -97,7 +89,7 @@ func (c call) done(err error) error {
 
 // serve returns a handler that passes the queue to h.
 func (find finder) serve(h func(call, queue) error) httpapi.Handler {
-	return withQuery(func(c call) error {
+	return withCall(func(c call) error {
 		q, err := find(c.query)
 		if err != nil {
 			return err

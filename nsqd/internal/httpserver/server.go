@@ -63,45 +63,33 @@ func New(cfg Config) (*httpapi.Router, error) {
 		}
 	}
 	add(anyone,
-		get("/ping", s.ping),
-		get("/info", s.info),
-		get("/stats", withQuery(s.stats)),
+		httpapi.Get("/ping", s.ping),
+		httpapi.Get("/info", s.info),
+		httpapi.Get("/stats", withCall(s.stats)),
 		s.metricsRoute(),
 	)
 	add(publisher,
 		httpapi.Route{Method: http.MethodPost, Path: "/pub", Handler: s.pub, Quiet: true},
 		httpapi.Route{Method: http.MethodPost, Path: "/mpub", Handler: s.mpub, Quiet: true},
 	)
-	add(topicAdmin, post("/topic/create", withQuery(s.createTopic)))
+	add(topicAdmin, httpapi.Post("/topic/create", withCall(s.createTopic)))
 	add(topicAdmin, s.topics().routes()...)
-	add(channelAdmin, post("/channel/create", withQuery(s.createChannel)))
+	add(channelAdmin, httpapi.Post("/channel/create", withCall(s.createChannel)))
 	add(channelAdmin, s.channels().routes()...)
 	add(channelAdmin,
-		post("/channel/message/delete", explained(s.onMessage((*broker.Channel).DeleteMessage))),
-		post("/channel/message/retry", explained(s.onMessage((*broker.Channel).RetryMessage))),
-		post("/channel/dead/retry", explained(s.onDead((*broker.Channel).RetryDead))),
-		post("/channel/dead/empty", explained(s.onDead((*broker.Channel).EmptyDead))),
+		httpapi.Post("/channel/message/delete", explained(s.onMessage((*broker.Channel).DeleteMessage))),
+		httpapi.Post("/channel/message/retry", explained(s.onMessage((*broker.Channel).RetryMessage))),
+		httpapi.Post("/channel/dead/retry", explained(s.onDead((*broker.Channel).RetryDead))),
+		httpapi.Post("/channel/dead/empty", explained(s.onDead((*broker.Channel).EmptyDead))),
 	)
 	add(nodeAdmin,
-		get("/config/:key", s.getOption),
-		put("/config/:key", s.putOption),
-		put("/debug/setblockrate", setBlockRate),
-		post("/debug/freememory", freeMemory),
+		httpapi.Get("/config/:key", s.options().Get),
+		httpapi.Put("/config/:key", s.putOption),
+		httpapi.Put("/debug/setblockrate", setBlockRate),
+		httpapi.Post("/debug/freememory", freeMemory),
 	)
 	add(nodeAdmin, monitor.PprofRoutes("/debug/pprof/")...)
 	return router, nil
-}
-
-func get(path string, h httpapi.Handler) httpapi.Route {
-	return httpapi.Route{Method: http.MethodGet, Path: path, Handler: h}
-}
-
-func post(path string, h httpapi.Handler) httpapi.Route {
-	return httpapi.Route{Method: http.MethodPost, Path: path, Handler: h}
-}
-
-func put(path string, h httpapi.Handler) httpapi.Route {
-	return httpapi.Route{Method: http.MethodPut, Path: path, Handler: h}
 }
 
 // RequireTLS returns the handler for a plain port that only points to the HTTPS

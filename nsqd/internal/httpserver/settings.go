@@ -2,7 +2,6 @@ package httpserver
 
 import (
 	"bytes"
-	"encoding/json"
 	"net/http"
 	"runtime"
 	"runtime/debug"
@@ -11,72 +10,44 @@ import (
 	"github.com/julienschmidt/httprouter"
 
 	"nsq/internal/httpapi"
-	"nsq/internal/logging"
 )
 
 // drainKey is served under /config although it is no option.
 const drainKey = "drain"
 
-func (s *server) getOption(w http.ResponseWriter, _ *http.Request, params httprouter.Params) error {
-	key := params.ByName("key")
-	if key == drainKey {
-		return httpapi.JSON(w, s.Broker.Draining())
+func (s *server) options() httpapi.Settings {
+	return httpapi.Settings{
+		Lookup: func(key string) (any, bool) {
+			if key == drainKey {
+				return s.Broker.Draining(), true
+			}
+			return s.Settings.Lookup(key)
+		},
+		Setters: map[string]httpapi.Setter{
+			"log_level":                httpapi.LevelSetter(s.Settings.SetLogLevel),
+			"nsqlookupd_tcp_addresses": httpapi.ListSetter(s.Settings.SetLookupds),
+			drainKey:                   s.setDraining,
+		},
 	}
-	value, ok := s.Settings.Lookup(key)
-	text, isText := value.(string)
-	switch {
-	case !ok:
-		return errInvalidOption
-	case !isText:
-		return httpapi.JSON(w, value)
-	case text == "":
-		return httpapi.Empty(w)
-	}
-	return httpapi.Text(w, text)
 }
 
 func (s *server) putOption(w http.ResponseWriter, r *http.Request, params httprouter.Params) error {
 	value, err := s.receive(r, s.MaxMsgSize)
 	if err == errTooLong {
-		return errValueSize.Detailf("The value has %s bytes, and --max-msg-size is %d.", excess(r.ContentLength, s.MaxMsgSize), s.MaxMsgSize)
+		return httpapi.ErrValueSize.Detailf("The value has %s bytes, and --max-msg-size is %d.", excess(r.ContentLength, s.MaxMsgSize), s.MaxMsgSize)
 	} else if err != nil {
 		return err
 	}
 	defer value.release()
-	if len(value.B) == 0 {
-		return errValueSize
-	}
-	if err := s.setOption(params.ByName("key"), value.B); err != nil {
-		return err
-	}
-	return s.getOption(w, r, params)
+	return s.options().Put(w, r, params, value.B)
 }
 
-func (s *server) setOption(key string, value []byte) error {
-	switch key {
-	case "log_level":
-		var level logging.Level
-		if level.UnmarshalText(value) != nil {
-			return errInvalidValue
-		}
-		s.Settings.SetLogLevel(level)
-	case "nsqlookupd_tcp_addresses":
-		var addresses []string
-		if json.Unmarshal(value, &addresses) != nil {
-			return errInvalidValue
-		}
-		if err := s.Settings.SetLookupds(addresses); err != nil {
-			return errInvalidValue.Detailf("The list is unchanged: %v.", err)
-		}
-	case drainKey:
-		word := string(bytes.TrimSpace(value))
-		if word != "true" && word != "false" {
-			return errInvalidValue.Detailf("The body is %.32q, but must be true or false.", word)
-		}
-		s.Settings.SetDraining(word == "true")
-	default:
-		return errInvalidOption
+func (s *server) setDraining(value []byte) error {
+	word := string(bytes.TrimSpace(value))
+	if word != "true" && word != "false" {
+		return httpapi.ErrInvalidValue.Detailf("The body is %.32q, but must be true or false.", word)
 	}
+	s.Settings.SetDraining(word == "true")
 	return nil
 }
 

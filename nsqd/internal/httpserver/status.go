@@ -10,6 +10,7 @@ import (
 	"nsq/internal/httpapi"
 	"nsq/internal/httpapi/monitor"
 	"nsq/nsqd/internal/broker"
+	"nsq/nsqd/internal/memstats"
 	"nsq/nsqd/internal/metrics"
 	"nsq/nsqd/internal/stats"
 )
@@ -73,7 +74,7 @@ func (s *server) stats(c call) error {
 	report := stats.Report{Started: s.Started, Filter: filter, Topics: s.Broker.Stats(filter), Draining: s.Broker.Draining()}
 	report.Health, _ = s.health()
 	if isOn(c.query, "include_mem", true) {
-		report.Memory = stats.ReadMemory()
+		report.Memory = memstats.Read()
 	}
 	if filter.Topic != "" {
 		_, err := s.Broker.FindTopic(filter.Topic)

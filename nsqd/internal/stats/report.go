@@ -1,11 +1,11 @@
-// Package stats owns the two forms of /stats, JSON and text, and the memory
-// figures that it shares with statsd.
+// Package stats owns the two forms of /stats, JSON and text.
 package stats
 
 import (
 	"time"
 
 	"nsq/nsqd/internal/broker"
+	"nsq/nsqd/internal/memstats"
 	"nsq/nsqd/internal/tcp"
 )
 
@@ -14,7 +14,7 @@ type Report struct {
 	Started  time.Time
 	Health   string
 	Draining bool
-	Memory   *Memory // nil leaves it out
+	Memory   *memstats.Memory // nil leaves it out
 
 	Filter       broker.Filter // that Topics were read with
 	UnknownTopic bool          // the filter names a topic that does not exist

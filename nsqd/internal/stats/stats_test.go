@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"testing"
-	"time"
 
 	"nsq/nsqd/internal/broker"
 	"nsq/nsqd/internal/tcp"
@@ -35,16 +34,6 @@ func TestLatencyUnits(t *testing.T) {
 	p.latency(broker.Latency{Quantiles: []broker.Quantile{{Value: 0}, {Value: 1000}, {Value: 1500}, {Value: 401948131}, {Value: 7.2e12}}})
 	if want := " e2e%: 0.0ns, 1000.0ns, 1.5us, 401.9ms, 7200.0s\n"; string(p.buf) != want {
 		t.Errorf("got %q, want %q", p.buf, want)
-	}
-}
-
-func TestPausePercentiles(t *testing.T) {
-	var m Memory
-	for i := range 200 {
-		m.pauses = append(m.pauses, time.Duration(i+1)*time.Microsecond)
-	}
-	if got := [...]int64{m.pauseMicroseconds(100), m.pauseMicroseconds(99), m.pauseMicroseconds(95)}; got != [...]int64{200, 198, 190} {
-		t.Errorf("got %v", got)
 	}
 }
 

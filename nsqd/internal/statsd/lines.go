@@ -5,7 +5,7 @@ import (
 
 	"nsq/internal/protocol"
 	"nsq/nsqd/internal/broker"
-	"nsq/nsqd/internal/stats"
+	"nsq/nsqd/internal/memstats"
 )
 
 // A lineWriter turns figures into statsd's lines. It remembers each counter
@@ -35,7 +35,7 @@ func (w *lineWriter) next(topics []broker.TopicStats) []byte {
 		}
 	}
 	if w.cfg.Memory {
-		s, memory := subject{key: "mem."}, stats.ReadMemory()
+		s, memory := subject{key: "mem."}, memstats.Read()
 		for name, value := range memory.Gauges() {
 			w.gauge(s, name, value)
 		}

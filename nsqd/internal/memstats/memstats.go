@@ -1,4 +1,5 @@
-package stats
+// Package memstats reads the Go runtime's memory figures, for /stats and statsd.
+package memstats
 
 import (
 	"iter"
@@ -17,8 +18,8 @@ type Memory struct {
 	GCRuns int64
 }
 
-// ReadMemory returns the figures of runtime.MemStats without stopping the world.
-func ReadMemory() *Memory {
+// Read returns the figures of runtime.MemStats without stopping the world.
+func Read() *Memory {
 	read := func(name string) int64 {
 		sample := []metrics.Sample{{Name: name}}
 		metrics.Read(sample)

@@ -1,0 +1,7 @@
+//go:build !windows
+
+package daemon
+
+import "syscall"
+
+const errRefused = syscall.ECONNREFUSED
