@@ -64,6 +64,7 @@ func (b *Broker) Run(ctx context.Context) {
 	})
 	every(min(max(2*b.syncer.period, checkpointPeriod), time.Second), "sync the catalog and the journal", b.syncState)
 	every(tidyPeriod, "tidy the data files", b.tidy)
+	wg.Go(func() { b.renewCeiling() }) // for the first publish, which does it too if this fails
 	b.queueScanLoop(ctx)
 	wg.Wait()
 }

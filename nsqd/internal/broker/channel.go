@@ -38,7 +38,7 @@ type Channel struct {
 	deferred   ranges.Map[state.Mark]
 	dead       ranges.Map[state.Mark]
 
-	deferredHeap pqueue.Queue[ranges.Range] // by due time; may name messages that have moved on
+	deferredHeap pqueue.Queue[uint64] // where each range of deferred starts, and some that have gone
 	held         heldBlocks
 	lentEnd      uint64         // the topic's backlog below this number is on loan
 	progress     state.Progress // since the last checkpoint
@@ -137,7 +137,26 @@ func (ch *Channel) dropWaiting(lo, hi uint64) {
 // postpone defers messages that have had so many deliveries until a due time.
 func (ch *Channel) postpone(lo, hi uint64, deliveries uint16, due int64) {
 	ch.deferred.Put(lo, hi, state.Waiting(deliveries).Until(due))
-	ch.deferredHeap.Push(due*millisecond, ranges.Range{Lo: lo, Hi: hi})
+	ch.watchDeferred(lo)
+}
+
+// watchDeferred puts n in the deferred heap if a range starts there.
+func (ch *Channel) watchDeferred(n uint64) {
+	if s, ok := ch.deferred.Seek(n - 1); ok && s.Lo == n-1 && s.Hi > n {
+		return
+	}
+	if m, ok := ch.deferred.Get(n); ok {
+		ch.deferredHeap.Push(m.Due()*millisecond, n)
+	}
+}
+
+// undefer takes one message out of deferred, and returns how many that was.
+func (ch *Channel) undefer(n uint64) uint64 {
+	removed := ch.deferred.Delete(n, n+1)
+	if removed > 0 {
+		ch.watchDeferred(n + 1)
+	}
+	return removed
 }
 
 // place puts messages that the caller has taken out of their state in the one

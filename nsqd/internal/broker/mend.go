@@ -14,7 +14,7 @@ func (ch *Channel) DeleteMessage(id protocol.ID) error {
 		if !ch.unfinished.Overlaps(n, n+1) {
 			return false
 		}
-		if ch.fresh.Delete(n, n+1)+ch.requeued.Delete(n, n+1)+ch.deferred.Delete(n, n+1)+ch.dead.Delete(n, n+1) == 0 {
+		if ch.fresh.Delete(n, n+1)+ch.requeued.Delete(n, n+1)+ch.undefer(n)+ch.dead.Delete(n, n+1) == 0 {
 			r := ch.inFlight.byWindow[id-id%windowSize]
 			for !r.has(id) || r.number(id) != n {
 				r = r.next
@@ -33,7 +33,7 @@ func (ch *Channel) DeleteMessage(id protocol.ID) error {
 func (ch *Channel) RetryMessage(id protocol.ID) error {
 	return ch.mendMessage(id, func(n uint64) bool {
 		m, _ := ch.deferred.Get(n)
-		if ch.deferred.Delete(n, n+1)+ch.dead.Delete(n, n+1) == 0 {
+		if ch.undefer(n)+ch.dead.Delete(n, n+1) == 0 {
 			return false
 		}
 		ch.move(n, n+1, m.Until(0))

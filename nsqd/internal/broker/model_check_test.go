@@ -57,10 +57,11 @@ func (w *world) compare() {
 			w.acceptDrops(t, ch, got.DroppedCount)
 			want := got
 			want.ChannelCounts, want.GlobalCount = ch.counts, got.GlobalCount
-			want.Depth, want.InFlightCount, want.DeferredCount, want.DeadCount = ch.count(Ready), ch.count(InFlight), ch.count(Deferred), ch.count(Dead)
-			w.require(t.inexact || got.ChannelCounts == want.ChannelCounts && got.Depth == want.Depth &&
-				got.InFlightCount == want.InFlightCount && got.DeferredCount == want.DeferredCount && got.DeadCount == want.DeadCount,
-				"topic %s:\n got %+v\nwant %+v", t.name, got, want)
+			want.Depth, want.InFlightCount, want.DeferredCount, want.DeadCount = ch.census()
+			if got.ChannelCounts != want.ChannelCounts || got.Depth != want.Depth ||
+				got.InFlightCount != want.InFlightCount || got.DeferredCount != want.DeferredCount || got.DeadCount != want.DeadCount {
+				w.require(t.inexact, "topic %s:\n got %+v\nwant %+v", t.name, got, want)
+			}
 		}
 	}
 }
@@ -75,7 +76,7 @@ func (w *world) acceptDrops(t *modelTopic, q *modelQueue, dropped int64) {
 	for _, c := range sorted(q.copies) {
 		if _, kept := left[c.key]; !kept {
 			w.note("    %s/%s drops %d", t.name, q.name, c.key)
-			tooDeep := q.policy.DropOldest && (t.inexact || q.count(Ready) > q.policy.MaxDepth)
+			tooDeep := q.policy.DropOldest && (t.inexact || q.depth() > q.policy.MaxDepth)
 			w.require(c.state == Ready && (tooDeep || w.outlived(q, c)), "message %d was dropped: %+v", c.key, c)
 			q.finish(c)
 			q.counts.DroppedCount++

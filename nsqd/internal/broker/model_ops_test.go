@@ -173,7 +173,7 @@ func (w *world) publish() {
 	w.note("publish %d to %d on %s, delay %v", messages[0].key, len(w.messages)-1, t.name, delay)
 	full := slices.ContainsFunc(t.queues(), func(q *modelQueue) bool {
 		handsOn := q.name == "" && !t.paused && len(t.channels) > 0
-		return refuses(q.policy) && !handsOn && q.count(Ready)+int64(len(messages)) > q.policy.MaxDepth
+		return refuses(q.policy) && !handsOn && q.depth()+int64(len(messages)) > q.policy.MaxDepth
 	})
 	before := real.messageCount
 	err := w.publishAndSync(real, batch)
@@ -259,8 +259,14 @@ func (w *world) remove(c *modelConsumer) {
 	}
 }
 
-func (c *modelConsumer) held() []*modelCopy {
-	return slices.DeleteFunc(sorted(c.channel.copies), func(m *modelCopy) bool { return m.owner != c })
+func (c *modelConsumer) held() (held []*modelCopy) {
+	for _, m := range c.channel.copies {
+		if m.owner == c {
+			held = append(held, m)
+		}
+	}
+	slices.SortFunc(held, func(a, b *modelCopy) int { return a.key - b.key })
+	return held
 }
 
 // deliver takes messages for the consumers that have been woken, and only those.
@@ -278,6 +284,7 @@ func (w *world) deliver() {
 				w.received(c, m)
 			}
 			out.Put()
+			w.require(c.channel.ephemeral() || len(c.held()) <= c.ready, "more in flight than RDY %d", c.ready)
 		}
 	}
 	if w.process.Dead() {
@@ -286,7 +293,7 @@ func (w *world) deliver() {
 	w.compare()
 	for _, c := range w.consumers {
 		idle := !c.channel.ephemeral() && !c.channel.paused && !c.Consumer.channel.unread && len(c.held()) < c.ready
-		w.require(!idle || c.channel.count(Ready) == 0, "a consumer of %s/%s is idle while messages wait", c.topic.name, c.channel.name)
+		w.require(!idle || c.channel.depth() == 0, "a consumer of %s/%s is idle while messages wait", c.topic.name, c.channel.name)
 	}
 }
 
@@ -319,7 +326,6 @@ func (w *world) received(c *modelConsumer, frame protocol.Message) {
 	}
 	got.state, got.owner, got.id, got.deliveries = InFlight, c, frame.ID(), frame.Attempts()
 	got.started, got.due, got.inOrder, got.unsaved = time.Now(), time.Now().Add(c.timeout), false, true
-	w.require(ch.ephemeral() || len(c.held()) <= c.ready, "more in flight than RDY %d", c.ready)
 }
 
 // answer has a consumer finish, requeue or touch some of what it holds.

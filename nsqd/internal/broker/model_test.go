@@ -181,13 +181,25 @@ func newModelQueue(name string) *modelQueue {
 
 func (q *modelQueue) ephemeral() bool { return protocol.Ephemeral(q.name) }
 
-func (q *modelQueue) count(state State) (n int64) {
+func (q *modelQueue) census() (ready, inFlight, deferred, dead int64) {
 	for _, c := range q.copies {
-		if c.state == state {
-			n++
+		switch c.state {
+		case Ready:
+			ready++
+		case InFlight:
+			inFlight++
+		case Deferred:
+			deferred++
+		case Dead:
+			dead++
 		}
 	}
-	return n
+	return ready, inFlight, deferred, dead
+}
+
+func (q *modelQueue) depth() int64 {
+	ready, _, _, _ := q.census()
+	return ready
 }
 
 func (q *modelQueue) finish(c *modelCopy) {
@@ -237,9 +249,10 @@ func (t *modelTopic) pump() {
 
 // expire is the model's queueScan.
 func (q *modelQueue) expire() {
+	now := time.Now()
 	for _, c := range q.copies {
 		switch {
-		case c.due.After(time.Now()):
+		case c.state == Ready || c.due.After(now):
 		case c.state == InFlight:
 			q.counts.TimeoutCount++
 			q.putBack(c, 0)

@@ -112,14 +112,11 @@ func (r *recovery) run(queues []*diskqueue.Recovered) error {
 		}
 	}
 
+	if len(repairs) == 0 {
+		return nil
+	}
 	// Should the disk be full, the node must start all the same, to be drained.
-	err := b.state.MendCatalog()
-	if len(repairs) > 0 && err == nil {
-		_, err = b.state.Put(repairs...)
-	}
-	if err == nil {
-		err = b.renewCeiling()
-	}
+	_, err := b.state.Put(repairs...)
 	if err != nil && !vfs.IsFull(err) {
 		return fmt.Errorf("%w: %w", ErrNotWritable, err)
 	}
@@ -158,12 +155,13 @@ func (r *recovery) progressOf(id uint64) *state.Progress {
 // one of the same name has replaced.
 func (r *recovery) topic(e state.Entry, channels []state.Entry) (t *Topic, superseded []state.Entry) {
 	t = r.broker.newTopic(e, r.resume(e))
+	t.rev = r.broker.state.Rev() // a crash may have left its entries unsynced
 	stored, progress := new(ranges.Map[int64]), r.progressOf(e.ID)
 	if q := r.queues[e.ID]; q != nil {
 		stored, t.next = &q.Contents, max(t.next, q.End)
 	}
 	// After power loss the state can be ahead of the queue.
-	t.next = max(t.next, e.Emptied, progress.End)
+	t.next = max(t.next, e.Emptied[1], progress.End)
 	for _, c := range channels {
 		t.next = max(t.next, c.Floor, r.progressOf(c.ID).End)
 		if t.byName[c.Name] == nil {
@@ -173,8 +171,8 @@ func (r *recovery) topic(e state.Entry, channels []state.Entry) (t *Topic, super
 		}
 	}
 
-	t.dropped.Add(e.Floor, e.Emptied)
-	stored.Delete(e.Floor, e.Emptied)
+	t.dropped.Add(e.Emptied[0], e.Emptied[1])
+	stored.Delete(e.Emptied[0], e.Emptied[1])
 	for s := range progress.Finished.All() {
 		stored.Delete(s.Lo, s.Hi)
 	}

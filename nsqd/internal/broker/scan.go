@@ -68,12 +68,9 @@ func (ch *Channel) expire(now int64) (more bool) {
 			owner.timeoutCount += before - ch.inFlight.count
 			ch.counts.TimeoutCount += before - ch.inFlight.count
 		case ch.deferredHeap.Min() <= now:
-			entry := ch.deferredHeap.Pop()
-			for s := range ch.deferred.Within(entry.Lo, entry.Hi) {
-				if s.Value.Due()*millisecond <= now {
-					ch.deferred.Delete(s.Lo, s.Hi)
-					ch.place(s.Lo, s.Hi, s.Value.Until(0))
-				}
+			if s, ok := ch.deferred.Seek(ch.deferredHeap.Pop()); ok && s.Value.Due()*millisecond <= now {
+				ch.deferred.Delete(s.Lo, s.Hi)
+				ch.place(s.Lo, s.Hi, s.Value.Until(0))
 			}
 		default:
 			return false

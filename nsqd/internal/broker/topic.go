@@ -118,7 +118,7 @@ func (t *Topic) SetPaused(paused bool) error {
 // Empty drops the topic's own backlog.
 func (t *Topic) Empty() error {
 	t.mu.Lock()
-	err := t.update(func(e *state.Entry) { e.Emptied = t.next })
+	err := t.update(func(e *state.Entry) { e.Emptied = [2]uint64{e.Floor, t.next} })
 	if err == nil {
 		t.drop(t.entry.Floor, t.next)
 	}

@@ -34,8 +34,8 @@ type Entry struct {
 	// creation or its last empty. For a topic that is paused or has no channel,
 	// it is the first number that has not been handed to channels.
 	Floor uint64 `json:"floor,omitempty"`
-	// Emptied says that a topic dropped the numbers from Floor up to this one.
-	Emptied uint64 `json:"emptied,omitempty"`
+	// Emptied is the range of numbers that a topic's last empty dropped.
+	Emptied [2]uint64 `json:"emptied,omitzero"`
 
 	// Ceiling is at or above the ID of every message that the node has stored.
 	Ceiling protocol.ID `json:"ceiling,omitempty"`
@@ -52,7 +52,7 @@ type Policy struct {
 }
 
 func (e Entry) valid() bool {
-	return (e.ID == NodeID || e.Deleted || protocol.ValidName(e.Name)) && max(e.Floor, e.Emptied, e.Rev) < maxNumber
+	return (e.ID == NodeID || e.Deleted || protocol.ValidName(e.Name)) && max(e.Floor, e.Emptied[1], e.Rev) < maxNumber
 }
 
 // Entries returns the catalog, deletions included, latest change first.
@@ -66,6 +66,13 @@ func (s *State) sortedEntries() []Entry {
 	return slices.SortedFunc(maps.Values(s.entries), func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(b.Rev, a.Rev), cmp.Compare(a.ID, b.ID))
 	})
+}
+
+// Rev returns what to give SyncCatalog for all changes so far.
+func (s *State) Rev() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.rev
 }
 
 // Put stores entries, all or none, so that they survive the process. It returns
@@ -119,9 +126,7 @@ func (s *State) SyncCatalog(rev uint64) error {
 	if rev <= s.syncedRev {
 		return nil
 	}
-	s.mu.Lock()
-	latest := s.rev
-	s.mu.Unlock()
+	latest := s.Rev()
 	repairErr := s.MendCatalog()
 	if first, second := s.copies[0].Sync(), s.copies[1].Sync(); first != nil && second != nil {
 		return cmp.Or(repairErr, first)

@@ -1,6 +1,7 @@
 package tcp
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
@@ -35,7 +36,10 @@ func (c *conn) sub(params [][]byte) error {
 		return failed("SUB", err)
 	}
 	c.out.mu.Lock()
-	c.out.consumer, c.out.gather = consumer, c.settings.outputBufferSize > 1
+	c.out.consumer = consumer
+	if c.settings.outputBufferSize > 1 {
+		c.out.maxGather = cmp.Or(c.settings.outputBufferTimeout, defaultMaxGather)
+	}
 	c.out.mu.Unlock()
 	c.mu.Lock()
 	c.phase, c.consumer = phaseSubscribed, consumer

@@ -21,11 +21,6 @@ const (
 	// stalls gets only shortStall to recover.
 	maxStalledBytes = 128 << 20
 	shortStall      = time.Second
-
-	// Under a stream of small publishes, deliveries leave once per gatherTime.
-	// After a pause gatherBurst of them leave at once.
-	gatherTime  = time.Millisecond
-	gatherBurst = 4
 )
 
 // An output sends a connection's replies and messages. Only the goroutine that
@@ -49,18 +44,20 @@ type output struct {
 	writeTimeout time.Duration   // 0 for none
 	trim         bool            // let go of what the encoder keeps
 
-	consumer    *broker.Consumer
-	granted     bool // there are messages to take
-	urgent      bool // and they are to be taken now
-	corked      bool // the reading goroutine will flush soon
-	gather      bool
-	gatherUntil time.Time
-	gatherTimer *time.Timer
-	timerSet    bool
+	consumer *broker.Consumer
+	granted  bool // there are messages to take
+	due      bool // and they are to be taken now
+	corked   bool // the reading goroutine will flush soon
+
+	maxGather time.Duration // 0 for none
+	pacer     pacer
+	timer     *time.Timer
+	timerSet  bool
 }
 
 func (o *output) init(server *Server, socket *socket) {
-	o.server, o.socket, o.idle.L, o.gather = server, socket, &o.mu, true
+	o.server, o.socket, o.idle.L = server, socket, &o.mu
+	o.pacer.spacing, o.pacer.burst = gatherTime, gatherBurst*gatherTime
 	o.resume = func() { o.send(true) }
 }
 
@@ -112,11 +109,7 @@ func (o *output) wake(urgent bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.granted = true
-	if urgent || !o.gather {
-		o.urgent = true
-	} else if !o.urgent {
-		o.schedule()
-	}
+	o.schedule(urgent)
 	if !o.corked && o.begin() {
 		go o.resume()
 	}
@@ -130,16 +123,6 @@ func (o *output) heartbeat() {
 	o.trim = true
 	if o.begin() {
 		go o.resume()
-	}
-}
-
-func (o *output) gathered() {
-	o.mu.Lock()
-	o.timerSet, o.urgent = false, o.granted
-	start := o.begin()
-	o.mu.Unlock()
-	if start {
-		o.send(true)
 	}
 }
 
@@ -157,27 +140,7 @@ func (o *output) hasWork() bool {
 	return !o.failed && (o.deliveryDue() || o.replies != nil || o.encoded != nil)
 }
 
-func (o *output) deliveryDue() bool { return o.urgent && o.consumer != nil }
-
-// schedule makes a grant that could wait urgent, now or when the timer fires.
-func (o *output) schedule() {
-	if o.timerSet {
-		return
-	}
-	now := time.Now()
-	wait := o.gatherUntil.Sub(now)
-	if wait <= 0 {
-		o.gatherUntil = now.Add(max(wait, -gatherBurst*gatherTime) + gatherTime)
-		o.urgent = true
-		return
-	}
-	o.gatherUntil, o.timerSet = o.gatherUntil.Add(gatherTime), true
-	if o.gatherTimer == nil {
-		o.gatherTimer = time.AfterFunc(wait, o.gathered)
-	} else {
-		o.gatherTimer.Reset(wait)
-	}
-}
+func (o *output) deliveryDue() bool { return o.due && o.consumer != nil }
 
 // send writes until nothing is left, and clears busy. If it may not block and
 // would have to, it leaves the rest to a new goroutine.
@@ -191,7 +154,7 @@ func (o *output) send(mayBlock bool) {
 			o.drain()
 		}
 		o.mu.Lock()
-		o.granted, o.urgent = o.granted || more, o.urgent || more
+		o.granted, o.due = o.granted || more, o.due || more
 		if !o.hasWork() {
 			o.busy = false
 			o.idle.Broadcast()
@@ -203,7 +166,7 @@ func (o *output) send(mayBlock bool) {
 		frames, consumer, deliver, trim := o.replies, o.consumer, o.deliveryDue(), o.trim
 		o.replies, o.trim = nil, false
 		if deliver {
-			o.granted, o.urgent = false, false
+			o.granted, o.due = false, false
 		}
 		o.idle.Broadcast()
 		o.mu.Unlock()
@@ -281,8 +244,8 @@ func (o *output) exclusively(do func()) {
 func (o *output) close() {
 	o.mu.Lock()
 	o.consumer = nil
-	if o.gatherTimer != nil {
-		o.gatherTimer.Stop()
+	if o.timer != nil {
+		o.timer.Stop()
 	}
 	o.mu.Unlock()
 	o.exclusively(func() {

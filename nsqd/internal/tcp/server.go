@@ -45,6 +45,8 @@ type Server struct {
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
 
+	started      time.Time
+	pacer        *pacer       // of the writes that can wait
 	stalledBytes atomic.Int64 // waiting for peers that are not reading
 	deflaters    atomic.Int64 // compressors that connections are keeping
 
@@ -56,7 +58,7 @@ type Server struct {
 // New returns a server for b.
 func New(b *broker.Broker, cfg Config) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Server{broker: b, cfg: cfg, ctx: ctx, cancel: cancel, conns: map[*conn]struct{}{}}
+	return &Server{broker: b, cfg: cfg, ctx: ctx, cancel: cancel, started: time.Now(), pacer: nodePacer(), conns: map[*conn]struct{}{}}
 }
 
 // ServeConn serves a client until it leaves, and closes the connection. That is

@@ -1,0 +1,79 @@
+package tcp
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+// A write costs far more than a small message does. So a delivery that can wait
+// leaves at once only while such writes are rare, and otherwise gathers more.
+const (
+	// A connection makes one per gatherTime, and after a pause gatherBurst more.
+	gatherTime  = time.Millisecond
+	gatherBurst = 4
+
+	// The node makes nodeWrites a second for each processor, and after a pause a
+	// tenth of that more. Only a stream that is spread thinly over hundreds of
+	// consumers gets there.
+	nodeWrites = 10_000
+
+	// defaultMaxGather is for a client that sets no output buffer time-out.
+	defaultMaxGather = 250 * time.Millisecond
+)
+
+// A pacer spaces events. It is safe for concurrent use.
+type pacer struct {
+	spacing, burst time.Duration
+	next           atomic.Int64 // when the next would be, without a burst
+}
+
+func nodePacer() *pacer {
+	return &pacer{spacing: time.Second / time.Duration(nodeWrites*runtime.GOMAXPROCS(0)), burst: time.Second / 10}
+}
+
+// book returns how long one more event has to wait, which is at most limit.
+func (p *pacer) book(now, limit time.Duration) time.Duration {
+	for {
+		next := p.next.Load()
+		wait := max(time.Duration(next)-now, 0)
+		if wait-p.burst > limit {
+			return limit
+		}
+		if p.next.CompareAndSwap(next, int64(now+wait+p.spacing)) {
+			return max(wait-p.burst, 0)
+		}
+	}
+}
+
+// schedule makes a grant due, now or when the timer fires. The caller holds o.mu.
+func (o *output) schedule(urgent bool) {
+	if urgent || o.maxGather == 0 {
+		o.due = true
+	}
+	if o.due || o.timerSet {
+		return
+	}
+	now := time.Since(o.server.started)
+	wait := max(o.pacer.book(now, gatherTime), o.server.pacer.book(now, o.maxGather))
+	if wait == 0 {
+		o.due = true
+		return
+	}
+	o.timerSet = true
+	if o.timer == nil {
+		o.timer = time.AfterFunc(wait, o.gathered)
+	} else {
+		o.timer.Reset(wait)
+	}
+}
+
+func (o *output) gathered() {
+	o.mu.Lock()
+	o.timerSet, o.due = false, o.granted
+	start := o.begin()
+	o.mu.Unlock()
+	if start {
+		o.send(true)
+	}
+}
