@@ -179,6 +179,7 @@ func FuzzSegment(f *testing.F) {
 		file, _ := vfs.ReadFile(fsys, path)
 		f.Add(file, false)
 		f.Add(file, true)
+		q.Sync()
 		q.Close()
 	}
 	f.Fuzz(func(t *testing.T, file []byte, mend bool) {

@@ -110,10 +110,11 @@ func (q *Queue) removeSpares(all bool) (err error) {
 	return err
 }
 
-// sealSegments lets go of q.mu while it writes.
+// sealSegments seals only what is synced, so that a start can rely on an index.
+// It lets go of q.mu while it writes.
 func (q *Queue) sealSegments() error {
 	for !q.volatile {
-		i := slices.IndexFunc(q.segments, func(s *segment) bool { return !s.sealed() && s != q.active })
+		i := slices.IndexFunc(q.segments, func(s *segment) bool { return !s.sealed() && s != q.active && s.synced >= s.end })
 		if i < 0 {
 			break
 		}

@@ -46,7 +46,7 @@ func (s *Store) recover() ([]*Recovered, error) {
 		if strings.HasSuffix(name, tempSuffix) {
 			s.leftovers = append(s.leftovers, s.path(name))
 		} else if id, k, ok := parseSegmentName(name); ok {
-			seg := &segment{segmentHeader: segmentHeader{key: k, queueID: id}, path: s.path(name)}
+			seg := &segment{segmentHeader: segmentHeader{key: k, queueID: id}, path: s.path(name), inherited: true}
 			if err := s.recoverSegment(seg, found); err != nil {
 				return nil, err
 			}
@@ -188,7 +188,7 @@ func (r *Recovered) arrange() (unwanted []string) {
 			r.Contents.Put(s.Lo, s.Hi, s.Value)
 		}
 		if seg.slotsAt > 0 {
-			seg.contents = nil
+			seg.contents, seg.synced = nil, seg.end
 		}
 		r.LastID = max(r.LastID, seg.ids.max)
 		q.addDiskBytes(seg.size)

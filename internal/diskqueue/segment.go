@@ -31,6 +31,7 @@ type segment struct {
 	idleSince time.Time
 
 	synced     uint64 // its messages below this number survive power loss
+	inherited  bool   // an earlier process wrote it
 	syncFailed bool   // what is on the device is unknown
 	named      uint64 // for Store.syncName
 

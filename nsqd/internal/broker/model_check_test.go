@@ -106,7 +106,7 @@ func (w *world) stop() error {
 
 func (w *world) recoverFrom(end ending) {
 	w.note("%s", end)
-	synced := false
+	synced, powerLost := false, false
 	if end == cleanStop {
 		synced = w.stop() == nil
 		if synced {
@@ -115,6 +115,7 @@ func (w *world) recoverFrom(end ending) {
 		}
 		if w.random.IntN(2) == 0 {
 			w.note("and then power loss")
+			powerLost = true
 			w.disk.LosePower()
 			if !synced {
 				end = powerLoss
@@ -127,7 +128,7 @@ func (w *world) recoverFrom(end ending) {
 	}
 	time.Sleep(pick(w.random, 0, 0, time.Second))
 	if w.start() {
-		end = powerLoss
+		end, powerLost = powerLoss, true
 	}
 
 	before := w.topics
@@ -140,10 +141,10 @@ func (w *world) recoverFrom(end ending) {
 	if !w.interrupted && (end != powerLoss || synced || quiet) {
 		w.require(len(w.topics) == len(before), "%d topics, want %d", len(w.topics), len(before))
 		for _, name := range slices.Sorted(maps.Keys(before)) {
-			w.checkNothingUndone(before[name], w.topics[name], end != powerLoss || synced)
+			w.checkNothingUndone(before[name], w.topics[name], end != powerLoss || synced, powerLost)
 		}
 	}
-	w.interrupted, w.inDoubt = false, nil
+	w.interrupted = false
 	if end != powerLoss && !synced && w.lastFault.Before(time.Now()) {
 		w.lastFault = time.Now() // syncs have stood still
 	}
@@ -260,7 +261,7 @@ func (w *world) checkNothingLost(before, after *modelTopic, unsynced bool, stopp
 
 // checkNothingUndone checks promises 3, 4 and 7. Without whole, only the list of
 // topics and channels.
-func (w *world) checkNothingUndone(before, after *modelTopic, whole bool) {
+func (w *world) checkNothingUndone(before, after *modelTopic, whole, powerLost bool) {
 	w.require(after != nil && len(after.channels) == len(before.plainChannels()), "topic %s came back as %+v", before.name, after)
 	for _, old := range before.queues() {
 		now := &after.modelQueue
@@ -274,8 +275,8 @@ func (w *world) checkNothingUndone(before, after *modelTopic, whole bool) {
 		for _, c := range sorted(now.copies) {
 			was := old.copies[c.key]
 			if was == nil {
-				w.require(old.mayRepeat[c.key] || w.inDoubt[c.key], "%s/%s repeats message %d", before.name, old.name, c.key)
-				if w.inDoubt[c.key] && !now.policy.DropOldest {
+				w.require(old.mayRepeat[c.key] || c.answered.IsZero() && (c.inDoubt || powerLost), "%s/%s repeats message %d", before.name, old.name, c.key)
+				if !old.mayRepeat[c.key] && !powerLost && !now.policy.DropOldest {
 					w.require(!slices.ContainsFunc(c.batch, func(key int) bool { return now.copies[key] == nil }), "only part of a publish was kept")
 				}
 				continue

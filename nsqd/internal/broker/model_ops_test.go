@@ -178,11 +178,8 @@ func (w *world) publish() {
 	before := real.messageCount
 	err := w.publishAndSync(real, batch)
 	w.require(t.inexact || full == errors.Is(err, ErrQueueFull), "the model is full: %v, and the broker says: %v", full, err)
-	if err != nil && w.process.Dead() && real.messageCount == before {
-		w.inDoubt = map[int]bool{}
-		for _, m := range messages {
-			w.inDoubt[m.key] = true
-		}
+	for _, m := range messages {
+		m.inDoubt = err != nil && (w.process.Dead() || w.faultRate > 0)
 	}
 	if errors.Is(err, ErrQueueFull) || w.mayFail(err) && real.messageCount == before {
 		return

@@ -48,6 +48,7 @@ type modelMessage struct {
 	timestamp int64
 	due       time.Time
 	answered  time.Time // zero if it was refused
+	inDoubt   bool      // it was refused by a disk that may not have let that be undone
 }
 
 // A modelCopy is a message in one channel, or in a topic's backlog.
@@ -116,7 +117,6 @@ type world struct {
 
 	wallOffset  time.Duration
 	clockSteps  int
-	inDoubt     map[int]bool // the publish in which the process died
 	faultRate   float64
 	looking     bool      // the test itself is reading, so no call fails
 	lastFault   time.Time // or the last moment when syncs could not keep time
