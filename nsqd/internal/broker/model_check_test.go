@@ -299,6 +299,7 @@ func (w *world) drainAndStop() {
 	w.disk.KillAfter(0)
 	w.heal()
 	w.pass(2 * time.Second)
+	w.compare()
 	w.require(w.broker.Health() == nil, "still unhealthy: %v", w.broker.Health())
 	if t, err := w.broker.FindTopic("e#ephemeral"); err == nil {
 		w.require(t.Delete() == nil, "deleting the ephemeral topic")

@@ -110,6 +110,15 @@ func (t *Topic) announce(hook func(topic, channel string), event, channel string
 func (t *Topic) SetPaused(paused bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	// A power loss can undo an unpause and keep a channel that was created after
+	// it. That channel is about to be owed messages from below its floor.
+	for _, ch := range t.channels {
+		if ch.durable && ch.entry.Floor > t.handed() {
+			if err := ch.update(func(e *state.Entry) { e.Floor = t.handed() }); err != nil {
+				return err
+			}
+		}
+	}
 	err := t.update(func(e *state.Entry) { e.Paused = paused })
 	t.pumpBacklog()
 	return err
