@@ -106,16 +106,23 @@ func (x *index) extent(n, want uint64) (from, to int64, next uint64) {
 // returns where the slots are and where the file ends. It needs no sync: a
 // segment without an index is scanned.
 func (x *index) seal(f vfs.File, k key) (slotsAt, end int64, err error) {
-	words := appendWords(nil, x.end, uint64(x.ids.min), uint64(x.ids.max))
+	data := make([]byte, 0, 3*recordHeaderSize+8*(3+3*x.contents.Spans()+4*len(x.slots)))
+	data = k.appendRecord(data, kindEnd, nil)
+
+	start := len(data)
+	data = appendWords(data[:start+recordHeaderSize], x.end, uint64(x.ids.min), uint64(x.ids.max))
 	for s := range x.contents.All() {
-		words = appendWords(words, s.Lo, s.Hi, uint64(s.Value))
+		data = appendWords(data, s.Lo, s.Hi, uint64(s.Value))
 	}
-	data := k.appendRecord(k.appendRecord(nil, kindEnd, nil), kindSummary, words)
-	slotsAt, words = x.size+int64(len(data)), words[:0]
+	k.finish(data[start:], recordHeader{kind: kindSummary})
+
+	start = len(data)
+	slotsAt, data = x.size+int64(start), data[:start+recordHeaderSize]
 	for _, s := range x.slots {
-		words = appendWords(words, s.first, uint64(s.offset), uint64(s.ids.min), uint64(s.ids.max))
+		data = appendWords(data, s.first, uint64(s.offset), uint64(s.ids.min), uint64(s.ids.max))
 	}
-	data = k.appendRecord(data, kindSlots, words)
+	k.finish(data[start:], recordHeader{kind: kindSlots})
+
 	if _, err = f.WriteAt(data, x.size); err == nil {
 		_, err = f.WriteAt(k.encodeSeal(x.size+recordHeaderSize), sealAt)
 	}

@@ -49,6 +49,14 @@ func (s *Set) Add(lo, hi uint64) { s.Put(lo, hi, struct{}{}) }
 // Len returns how many numbers the map has.
 func (m *Map[V]) Len() uint64 { return m.count }
 
+// Spans returns how many spans the map has.
+func (m *Map[V]) Spans() (n int) {
+	for _, c := range m.chunks {
+		n += len(c.spans)
+	}
+	return n
+}
+
 // Clear removes every number.
 func (m *Map[V]) Clear() {
 	if len(m.chunks) == 1 {

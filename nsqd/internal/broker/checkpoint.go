@@ -127,6 +127,9 @@ func (ch *Channel) describeMarks(u *state.Update, marks *ranges.Map[state.Mark])
 	}
 	at := ch.topic.broker.moment()
 	for s := range marks.All() {
+		if s.Value.Deliveries() == 0 && s.Value.Due() != 0 {
+			continue // the delay of a publish is in its record
+		}
 		u.Mark(ch.id, s.Lo, s.Hi, s.Value.Until(ceilMs(at.unixNano(s.Value.Due()))))
 	}
 }
