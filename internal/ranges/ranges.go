@@ -74,6 +74,15 @@ func (m *Map[V]) Min() uint64 {
 	return m.chunks[0].spans[0].Lo
 }
 
+// Limit returns the number after the highest, or 0.
+func (m *Map[V]) Limit() uint64 {
+	if m.count == 0 {
+		return 0
+	}
+	spans := m.chunks[len(m.chunks)-1].spans
+	return spans[len(spans)-1].Hi
+}
+
 // Seek returns the first span at or above n, cut to start no lower than n.
 func (m *Map[V]) Seek(n uint64) (Span[V], bool) {
 	c, i := m.locate(n)

@@ -85,6 +85,28 @@ func TestRequeuedAndFreshDoNotStarveEachOther(t *testing.T) {
 	}
 }
 
+func TestAStreamOfRequeuesDoesNotStarveAnEarlierOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := startNode(t)
+		c, seen := n.subscribe("t", "c", 1), 0
+		n.must(n.tryPublish("t", time.Millisecond, "early"))
+		for range 50 {
+			n.must(n.tryPublish("t", time.Millisecond, "later"))
+			time.Sleep(2 * queueScanInterval)
+			m := c.take()[0]
+			if string(m.Body()) == "early" {
+				seen++
+				n.must(c.Requeue(m.ID(), 0))
+			} else {
+				c.finish(m)
+			}
+		}
+		if seen < 5 {
+			t.Errorf("the early message came %d times", seen)
+		}
+	})
+}
+
 func TestOnlyTheOwnerAnswers(t *testing.T) {
 	n := startNode(t)
 	owner := n.subscribe("t", "c", 1)

@@ -117,6 +117,7 @@ func nextAttempt(m state.Mark) uint16 { return min(m.Deliveries(), math.MaxUint1
 type turn struct {
 	lead int64  // how many more fresh than requeued messages have left lately
 	at   uint64 // where the sweep through the requeued ones has got to
+	end  uint64 // and where it ends: later ones wait for the next
 }
 
 // head returns the waiting messages that are next, and whether they are requeued.
@@ -125,7 +126,8 @@ func (ch *Channel) head() (s ranges.Span[state.Mark], again bool) {
 		return ranges.Span[state.Mark]{Lo: f.Lo, Hi: f.Hi}, false
 	}
 	s, ok := ch.requeued.Seek(ch.turn.at)
-	if !ok {
+	if !ok || s.Lo >= ch.turn.end {
+		ch.turn.at, ch.turn.end = 0, ch.requeued.Limit()
 		s, _ = ch.requeued.Seek(0)
 	}
 	return s, true

@@ -195,16 +195,23 @@ func (o *output) drain() {
 	o.mu.Lock()
 	timeout, consumer := o.writeTimeout, o.consumer
 	o.mu.Unlock()
-	if o.server.stalledBytes.Add(held) > maxStalledBytes {
+	crowded := o.server.stalledBytes.Add(held) > maxStalledBytes
+	if crowded {
 		timeout = shortStall
-	}
-	if timeout > 0 {
-		o.socket.SetWriteDeadline(time.Now().Add(timeout))
 	}
 	if consumer != nil {
 		consumer.SetBlocked(true)
 	}
-	_, err := o.socket.Write(o.unsent.B[o.sent:])
+	var err error
+	for moving := true; moving; {
+		if timeout > 0 {
+			o.socket.SetWriteDeadline(time.Now().Add(timeout))
+		}
+		var n int
+		n, err = o.socket.Write(o.unsent.B[o.sent:])
+		o.sent += n
+		moving = isTimeout(err) && n > 0 && !crowded // a slow reader is not a stalled one
+	}
 	o.socket.SetWriteDeadline(time.Time{})
 	o.server.stalledBytes.Add(-held)
 	o.unsent.Put()

@@ -145,6 +145,18 @@ func TestAStalledConsumerIsPassedOverHeardAndThenClosed(t *testing.T) {
 	})
 }
 
+func TestASlowReaderIsNotClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := connect(t, memoryServer(t), pub(strings.Repeat("x", 5000))).expect("OK", 0).send("SUB t c\n").expect("OK", 0).send("RDY 1\n")
+		for range 5 {
+			time.Sleep(defaultHeartbeat / 2)
+			if _, err := io.ReadFull(p.send("NOP\n"), make([]byte, 1000)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
 func TestRepliesDoNotPileUpForAPeerThatNeverReads(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, taken := connect(t, memoryServer(t), ""), 0
