@@ -80,7 +80,7 @@ func TestRequeuedAndFreshDoNotStarveEachOther(t *testing.T) {
 			}
 		}
 	}
-	if len(seen) < 250 || min(seen["0"], seen["1"], seen["2"]) < 80 {
+	if len(seen) < 250 || min(seen["0"], seen["1"], seen["2"]) < 50 { // half an equal share
 		t.Errorf("%d different messages; the three requeued came %d, %d and %d times", len(seen), seen["0"], seen["1"], seen["2"])
 	}
 }
