@@ -27,6 +27,9 @@ func open(cfg Config, env environment) (*Broker, error) {
 	if cfg.Deleted == nil {
 		cfg.Deleted = func(string, string) {}
 	}
+	if cfg.MaxOpenFiles > 0 { // each sync holds a file open
+		env.syncWorkers = min(env.syncWorkers, int(cfg.MaxOpenFiles+1)/2)
+	}
 	b := &Broker{cfg: cfg, env: env, opened: time.Now(), byName: map[string]*Topic{}}
 	b.rules.Store(&cfg.Rules)
 	b.syncer.init(b)

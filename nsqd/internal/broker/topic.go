@@ -28,6 +28,7 @@ type Topic struct {
 	entry    state.Entry
 	rev      uint64 // of its latest change to the catalog
 	policy   Policy // the one in force
+	syncOwed bool   // the catalog must be synced before its next change
 	exiting  bool
 	channels []*Channel // in order of creation; elements are never overwritten
 	byName   map[string]*Channel
@@ -79,6 +80,12 @@ func (t *Topic) put(change ...state.Entry) error {
 	}
 	if t.ephemeral {
 		return nil
+	}
+	if t.syncOwed {
+		if err := t.broker.state.SyncCatalog(t.rev); err != nil {
+			return diskRefusal(err)
+		}
+		t.syncOwed = false
 	}
 	rev, err := t.broker.state.Put(change...)
 	t.rev = max(t.rev, rev)
@@ -238,8 +245,9 @@ func (t *Topic) channel(name string) (*Channel, error) {
 	}
 	if ch.durable && t.backlog.Min() < t.sync.claimed {
 		// The channel is owed messages that are synced already, so its creation
-		// must be too. It is written, so a failure is left to the next sync.
-		t.broker.state.SyncCatalog(t.rev)
+		// must be too. Should it be lost the messages are the backlog again, unless
+		// a later change outlasts it.
+		t.syncOwed = t.broker.state.SyncCatalog(t.rev) != nil
 	}
 	t.collectLent()
 	t.add(ch)
