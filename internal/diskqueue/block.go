@@ -1,6 +1,7 @@
 package diskqueue
 
 import (
+	"iter"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -169,6 +170,20 @@ func (b *Block) Add(size int, delay time.Duration) []byte {
 	m := b.extend(size, n > 0 && b.records[n-1].due == int64(delay), blockRecord{due: int64(delay)})
 	m.Init(size)
 	return m[protocol.MessageHeaderSize:]
+}
+
+// Added yields the body and the delay of each message in a block that has not
+// been stamped.
+func (b *Block) Added() iter.Seq2[[]byte, time.Duration] {
+	return func(yield func([]byte, time.Duration) bool) {
+		for _, r := range b.records {
+			for m := protocol.Message(b.buf.B[r.from:r.to]); len(m) > 0; m = m.Next() {
+				if !yield(m.Body(), time.Duration(r.due)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Copy appends a message that has its ID already, under a number above End.

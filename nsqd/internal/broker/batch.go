@@ -20,15 +20,19 @@ const (
 type Batch struct {
 	receiver
 	block *diskqueue.Block
+
+	// These stay with the batch in its pool, so that a group allocates nothing.
+	members []*Batch   // of the group that it leads
+	outcome chan error // from the leader of the group that it is in
 }
 
-var batches = sync.Pool{New: func() any { return new(Batch) }}
+var batches = sync.Pool{New: func() any { return &Batch{outcome: make(chan error, 1)} }}
 
 // NewBatch returns an empty batch, which the caller releases whether or not it
 // publishes it.
 func (b *Broker) NewBatch() *Batch {
 	batch := batches.Get().(*Batch)
-	*batch = Batch{receiver{broker: b}, diskqueue.NewBlock()}
+	batch.receiver, batch.block = receiver{broker: b}, diskqueue.NewBlock()
 	return batch
 }
 
@@ -36,7 +40,7 @@ func (b *Broker) NewBatch() *Batch {
 func (batch *Batch) Release() {
 	batch.release()
 	batch.block.Release()
-	*batch = Batch{}
+	batch.receiver, batch.block = receiver{}, nil
 	batches.Put(batch)
 }
 

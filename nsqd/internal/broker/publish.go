@@ -13,12 +13,22 @@ import (
 // Publish queues all of a batch's messages or none. Once it returns nil, they
 // may be answered OK.
 func (t *Topic) Publish(batch *Batch) error {
+	if batch.block.Size() <= maxMemberBytes {
+		if err := t.publishInGroup(batch); err != errAlone {
+			return err
+		}
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.check(uint64(batch.Len())); err != nil || batch.Len() == 0 {
+	return t.publish(batch.block)
+}
+
+// publish is Publish under the topic's lock, which it lets go to wait for a sync.
+func (t *Topic) publish(block *diskqueue.Block) error {
+	if err := t.check(uint64(block.Len())); err != nil || block.Len() == 0 {
 		return err
 	}
-	if err := t.append(batch.block); err != nil {
+	if err := t.append(block); err != nil {
 		return err
 	}
 	return t.awaitSync()
@@ -33,19 +43,16 @@ func (t *Topic) PublishEach(batch *Batch) (queued int, err error) {
 	if !errors.Is(err, ErrQueueFull) {
 		return 0, err
 	}
-	for i := range batch.block.Records() {
-		r := batch.block.Record(i) // not stamped, so Due is the delay
-		for m := r.Frames; len(m) > 0; m = m.Next() {
-			single := t.broker.NewBatch()
-			if err = single.Add(m.Body(), time.Duration(r.Due)); err == nil {
-				err = t.Publish(single)
-			}
-			single.Release()
-			if err != nil {
-				return queued, err
-			}
-			queued++
+	for body, delay := range batch.block.Added() {
+		single := t.broker.NewBatch()
+		if err = single.Add(body, delay); err == nil {
+			err = t.Publish(single)
 		}
+		single.Release()
+		if err != nil {
+			return queued, err
+		}
+		queued++
 	}
 	return queued, nil
 }

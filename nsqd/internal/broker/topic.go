@@ -23,6 +23,7 @@ type Topic struct {
 	queue     *diskqueue.Queue
 	deleted   atomic.Bool
 	listed    atomic.Pointer[[]*Channel] // a copy of channels
+	group     group
 
 	mu       sync.Mutex // guards the fields below, and is held during an append
 	entry    state.Entry

@@ -1,0 +1,96 @@
+package broker
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+
+	"nsq/internal/diskqueue"
+)
+
+// An append costs much the same for one small message as for a hundred. So
+// small publishes that reach a topic together are appended as one, by the first.
+const (
+	maxMemberBytes = 4 << 10 // a larger batch is worth an append of its own
+	maxMembers     = 64
+
+	// Yielding lets the other connections that have input join, and is wasted if
+	// there are none. So after a group of one, this many leaders do without.
+	soloRun = 64
+)
+
+// A group is the batches that are waiting for its first to append them all.
+type group struct {
+	mu      sync.Mutex // guards the fields below; taken after Topic.mu
+	members []*Batch
+	solo    int // leaders that are yet to go without yielding
+}
+
+// errAlone tells a member of a group to publish its batch by itself.
+var errAlone = errors.New("not published with its group")
+
+// publishInGroup is Publish for a small batch.
+func (t *Topic) publishInGroup(batch *Batch) error {
+	g := &t.group
+	g.mu.Lock()
+	ahead, yield := len(g.members), g.solo == 0
+	if ahead == 0 {
+		g.members = batch.members[:0]
+	}
+	if ahead < maxMembers {
+		g.members = append(g.members, batch)
+	}
+	g.mu.Unlock()
+	switch {
+	case ahead == maxMembers:
+		return errAlone
+	case ahead > 0:
+		return <-batch.outcome
+	case yield:
+		runtime.Gosched()
+	}
+
+	t.mu.Lock()
+	batch.members = g.close()
+	err := t.publishMerged(batch.members)
+	t.mu.Unlock()
+	for _, member := range batch.members[1:] {
+		member.outcome <- err
+	}
+	clear(batch.members)
+	return err
+}
+
+// close ends the group and returns its members.
+func (g *group) close() (members []*Batch) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	members, g.members = g.members, nil
+	switch {
+	case len(members) > 1:
+		g.solo = 0
+	case g.solo == 0:
+		g.solo = soloRun
+	default:
+		g.solo--
+	}
+	return members
+}
+
+func (t *Topic) publishMerged(members []*Batch) error {
+	if len(members) == 1 {
+		return t.publish(members[0].block)
+	}
+	merged := diskqueue.NewBlock()
+	defer merged.Release()
+	for _, member := range members {
+		for body, delay := range member.block.Added() {
+			copy(merged.Add(len(body), delay), body)
+		}
+	}
+	err := t.publish(merged)
+	if errors.Is(err, ErrQueueFull) { // some of them may fit
+		return errAlone
+	}
+	return err
+}
