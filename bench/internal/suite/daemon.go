@@ -2,8 +2,8 @@ package suite
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -40,6 +40,39 @@ func (t *trial) startNSQD(args ...string) (*daemon, error) {
 		return nil, err
 	}
 	return t.startDaemon("nsqd", append(slices.Clone(args), "--data-path="+dir, "--https-address="+anyPort)...)
+}
+
+// startWithTopics starts an nsqd that has so many topics and channels. They are
+// handed over in NSQ 1.3's nsqd.dat, because it rewrites that whole file for
+// each one that is created.
+func (t *trial) startWithTopics(topics, channels int, args ...string) (*daemon, error) {
+	type named struct {
+		Name     string  `json:"name"`
+		Channels []named `json:"channels,omitempty"`
+	}
+	list := make([]named, topics)
+	for i := range list {
+		list[i].Name = load.Topic(i)
+		for c := range channels {
+			list[i].Channels = append(list[i].Channels, named{Name: load.Channel(c)})
+		}
+	}
+	metadata, err := json.Marshal(map[string]any{"topics": list, "version": "1.3.0"})
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(t.dir, "data-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "nsqd.dat"), metadata, 0o600); err != nil {
+		return nil, err
+	}
+	nsqd, err := t.startDaemon("nsqd", append(args, "--data-path="+dir)...)
+	if err != nil {
+		return nil, err
+	}
+	return nsqd, nsqd.expect(census{topics: topics, channels: topics * channels})
 }
 
 // launch starts the program and waits until it answers.
@@ -124,58 +157,5 @@ func (d *daemon) settleBacklog() error {
 	return proc.Poll(d.t.ctx, func() (bool, error) {
 		c, err := d.census()
 		return c.inTopics == 0, err
-	})
-}
-
-// A census is what an nsqd holds.
-type census struct {
-	topics, channels int
-	unfinished       int
-	inTopics         int // the part of unfinished that no channel has yet
-}
-
-func (d *daemon) census() (census, error) {
-	var stats struct {
-		Topics []struct {
-			Depth    int
-			Channels []struct {
-				Depth    int
-				InFlight int `json:"in_flight_count"`
-				Deferred int `json:"deferred_count"`
-			}
-		}
-	}
-	err := d.getJSON("/stats?format=json&include_clients=false&include_mem=false", &stats)
-	c := census{topics: len(stats.Topics)}
-	for _, topic := range stats.Topics {
-		c.channels += len(topic.Channels)
-		c.unfinished += topic.Depth
-		c.inTopics += topic.Depth
-		for _, channel := range topic.Channels {
-			c.unfinished += channel.Depth + channel.InFlight + channel.Deferred
-		}
-	}
-	return c, err
-}
-
-// awaitDrained waits until nsqd holds no unfinished message. It fails if their
-// number stands still, or if the consumer, which may be nil, exits.
-func (d *daemon) awaitDrained(consumer *proc.Process) error {
-	const patience = 40 * time.Second
-	last, changed := 0, time.Now()
-	return proc.Poll(d.t.ctx, func() (bool, error) {
-		c, err := d.census()
-		switch {
-		case err != nil || c.unfinished == 0:
-			return true, err
-		case c.unfinished != last:
-			last, changed = c.unfinished, time.Now()
-		case time.Since(changed) > patience:
-			return false, fmt.Errorf("nsqd still holds %d unfinished messages", last)
-		}
-		if consumer != nil {
-			return false, consumer.Alive()
-		}
-		return false, nil
 	})
 }

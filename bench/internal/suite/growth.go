@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"fmt"
 	"time"
 
 	"nsq/bench/internal/load"
@@ -49,12 +48,4 @@ func creation(topics int) func(*trial) error {
 		}
 		return nsqd.expect(census{topics: topics, channels: topics})
 	}
-}
-
-func (d *daemon) expect(want census) error {
-	got, err := d.census()
-	if err == nil && got != want {
-		return fmt.Errorf("nsqd holds %+v, and should hold %+v", got, want)
-	}
-	return err
 }

@@ -11,7 +11,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,13 +18,6 @@ import (
 
 // secret is what every client presents. Only an nsqd with auth on looks at it.
 const secret = "bench"
-
-// serve runs an HTTP server on loopback until the trial ends, and returns its URL.
-func (t *trial) serve(handler http.HandlerFunc) string {
-	server := httptest.NewServer(handler)
-	t.cleanups = append(t.cleanups, server.Close)
-	return server.URL
-}
 
 // authServer starts one that grants everything, and returns nsqd's flag for it.
 func (t *trial) authServer() string {

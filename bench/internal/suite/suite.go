@@ -55,6 +55,11 @@ type control struct {
 	program     string // in place of the baseline's nsqd
 }
 
+func (s scenario) against(c *control) scenario {
+	s.control = c
+	return s
+}
+
 var suites = []struct {
 	name      string
 	scenarios func(Config) []scenario

@@ -2,7 +2,6 @@ package suite
 
 import (
 	"bufio"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -11,10 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"sync"
 
 	"nsq/bench/internal/load"
-	"nsq/bench/internal/payload"
 	"nsq/bench/internal/proc"
 	"nsq/bench/internal/report"
 )
@@ -73,15 +70,6 @@ func (s *stage) timeToDrained(t *trial, program string, args ...string) error {
 
 func (s *stage) consumer(t *trial, program string, args ...string) *exec.Cmd {
 	return t.command(program, append(args, "--nsqd-tcp-address="+s.to.TCP, "--topic="+load.Topic(0), "--channel="+load.Channel(0))...)
-}
-
-// scratchFile creates a file that is closed when the trial ends.
-func (t *trial) scratchFile() (*os.File, error) {
-	f, err := os.CreateTemp(t.dir, "lines-")
-	if err == nil {
-		t.cleanups = append(t.cleanups, func() { f.Close() })
-	}
-	return f, err
 }
 
 func (w workload) toNSQ(t *trial) error {
@@ -192,56 +180,4 @@ func (w workload) nsqStat(t *trial) error {
 	}
 	return t.timeToExit(t.command("nsq_stat", "--nsqd-http-address="+s.to.HTTP, "--topic="+load.Topic(0),
 		"--channel="+load.Channel(0), "--interval=1ms", "--count="+strconv.Itoa(polls)), polls)
-}
-
-// A sink checks the bodies that a tool puts out.
-type sink struct {
-	bodies *payload.Bodies
-	tally  *payload.Tally
-
-	failing sync.Once
-	fault   error // the first
-}
-
-func newSink(f load.Flow) *sink {
-	return &sink{bodies: f.Bodies(), tally: payload.NewTally(0, f.Messages)}
-}
-
-func (s *sink) take(body []byte) {
-	n, err := s.bodies.Verify(body)
-	if err == nil {
-		err = s.tally.Mark(n)
-	}
-	if err != nil {
-		s.failing.Do(func() { s.fault = err })
-	}
-}
-
-// takeFile takes each line of a file as a body.
-func (s *sink) takeFile(path string, compressed bool) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	var r io.Reader = f
-	if compressed {
-		if r, err = gzip.NewReader(f); err != nil {
-			return fmt.Errorf("%s: %w", filepath.Base(path), err)
-		}
-	}
-	for lines := bufio.NewReaderSize(r, 1<<20); ; {
-		line, err := lines.ReadSlice('\n')
-		if err == io.EOF && len(line) == 0 {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", filepath.Base(path), err)
-		}
-		s.take(line[:len(line)-1])
-	}
-}
-
-func (s *sink) audit() error {
-	s.failing.Do(func() {}) // no fault is written after this
-	return errors.Join(s.fault, s.tally.Audit())
 }

@@ -3,6 +3,8 @@ package suite
 import (
 	"context"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -91,4 +93,20 @@ func (t *trial) record(row int, s report.Sample) {
 	if row < len(t.rows) {
 		t.side.samples[row] = append(t.side.samples[row], s)
 	}
+}
+
+// serve runs an HTTP server on loopback until the trial ends, and returns its URL.
+func (t *trial) serve(handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.cleanups = append(t.cleanups, server.Close)
+	return server.URL
+}
+
+// scratchFile creates a file that is closed when the trial ends.
+func (t *trial) scratchFile() (*os.File, error) {
+	f, err := os.CreateTemp(t.dir, "lines-")
+	if err == nil {
+		t.cleanups = append(t.cleanups, func() { f.Close() })
+	}
+	return f, err
 }
