@@ -18,6 +18,7 @@ type Filter struct {
 
 // TopicStats are a topic's figures.
 type TopicStats struct {
+	ID       uint64 // tells it from an earlier one of its name
 	Name     string
 	Channels []ChannelStats
 	Paused   bool
@@ -30,6 +31,7 @@ type TopicStats struct {
 
 // ChannelStats are a channel's figures.
 type ChannelStats struct {
+	ID            uint64 // tells it from an earlier one of its name
 	Name          string
 	Paused        bool
 	Latency       Latency
@@ -113,7 +115,7 @@ func (t *Topic) stats(f Filter) TopicStats {
 	t.mu.Lock()
 	t.collectLent()
 	s := TopicStats{
-		Name: t.name, Paused: t.entry.Paused,
+		ID: t.id, Name: t.name, Paused: t.entry.Paused,
 		Depth: int64(t.backlog.Len()), BackendDepth: t.broker.backendDepth(t.backlog.Len(), t.ephemeral),
 		MessageCount: t.messageCount, MessageBytes: t.messageBytes, DroppedCount: t.droppedCount,
 		DiskBytes: t.queue.DiskBytes(), DamagedBytes: t.queue.DamagedBytes(),
@@ -150,7 +152,7 @@ func (ch *Channel) stats(withConsumers bool) ChannelStats {
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
 	s := ChannelStats{
-		Name: ch.name, Paused: ch.entry.Paused, ConsumerCount: len(ch.consumers), ChannelCounts: ch.counts,
+		ID: ch.id, Name: ch.name, Paused: ch.entry.Paused, ConsumerCount: len(ch.consumers), ChannelCounts: ch.counts,
 		Depth: int64(ch.depth()), BackendDepth: b.backendDepth(ch.depth(), ch.ephemeral),
 		InFlightCount: ch.inFlight.count, DeferredCount: int64(ch.deferred.Len()), DeadCount: int64(ch.dead.Len()),
 	}

@@ -16,9 +16,12 @@ type lineWriter struct {
 	before, after map[counter]int64
 }
 
-// A subject is what a group of lines is about. Names may hold dots, so two
-// subjects can share a key; the topic tells them apart.
-type subject struct{ topic, key string }
+// A subject is what a group of lines is about. Its key does not identify it:
+// names may hold dots, and may be deleted and created again.
+type subject struct {
+	id  uint64
+	key string
+}
 
 type counter struct {
 	subject
@@ -49,7 +52,7 @@ func (w *lineWriter) excludes(name string) bool {
 }
 
 func (w *lineWriter) topic(t *broker.TopicStats) {
-	s := subject{t.Name, "topic." + t.Name + "."}
+	s := subject{t.ID, "topic." + t.Name + "."}
 	w.count(s, "message_count", t.MessageCount)
 	w.count(s, "message_bytes", t.MessageBytes)
 	w.gauge(s, "depth", t.Depth)
@@ -57,7 +60,7 @@ func (w *lineWriter) topic(t *broker.TopicStats) {
 	w.latency(s, t.Latency)
 	for i := range t.Channels {
 		if c := &t.Channels[i]; !w.excludes(c.Name) {
-			w.channel(subject{t.Name, s.key + "channel." + c.Name + "."}, c)
+			w.channel(subject{c.ID, s.key + "channel." + c.Name + "."}, c)
 		}
 	}
 }
@@ -83,12 +86,8 @@ func (w *lineWriter) latency(s subject, l broker.Latency) {
 func (w *lineWriter) gauge(s subject, name string, value int64) { w.line(s, name, value, 'g') }
 
 func (w *lineWriter) count(s subject, name string, total int64) {
-	increase := total - w.before[counter{s, name}]
-	if increase < 0 { // deleted and created again
-		increase = total
-	}
 	w.after[counter{s, name}] = total
-	w.line(s, name, increase, 'c')
+	w.line(s, name, total-w.before[counter{s, name}], 'c')
 }
 
 func (w *lineWriter) line(s subject, name string, value int64, kind byte) {
