@@ -162,9 +162,10 @@ func (p *printer) publisher(counts []tcp.PubCount) {
 	}
 }
 
-// printable escapes a client's text if it could break the line or drive a terminal.
+// printable escapes a client's text if it could break the line or drive a
+// terminal, or has been cut in the middle of a character.
 func printable(text string) string {
-	if !strings.ContainsFunc(text, unicode.IsControl) {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) {
 		return text
 	}
 	quoted := strconv.Quote(text)
