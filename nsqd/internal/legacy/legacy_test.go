@@ -1,7 +1,6 @@
 package legacy
 
 import (
-	"encoding/binary"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -12,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"nsq/internal/protocol"
 	"nsq/internal/vfs"
 	"nsq/internal/vfs/faultfs"
 	"nsq/nsqd/internal/broker"
@@ -28,9 +28,7 @@ func config(fsys vfs.FS) broker.Config {
 // had n%3 deliveries, and has the body "m<n>".
 func records(numbers ...int) (data string) {
 	for _, n := range numbers {
-		record := binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint64(nil, uint64(n)), uint16(n%3))
-		record = fmt.Appendf(record, "%016xm%d", n, n)
-		data += string(binary.BigEndian.AppendUint32(nil, uint32(len(record)))) + string(record)
+		data += record(broker.Message{Timestamp: int64(n), ID: protocol.ID(n), Body: fmt.Append(nil, "m", n)}, uint16(n%3))
 	}
 	return data
 }
