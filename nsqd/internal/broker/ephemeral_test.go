@@ -1,8 +1,11 @@
 package broker
 
 import (
+	"reflect"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestEphemeralChannelOnlyBorrowsABacklog(t *testing.T) {
@@ -64,4 +67,40 @@ func TestPlainChannelOfAnEphemeralTopicOverflows(t *testing.T) {
 	if files := n.files(".tmp"); len(n.Names()) > 0 || len(files) > 0 {
 		t.Errorf("a restart finds %v and %v", n.Names(), files)
 	}
+}
+
+func TestEphemeralQueuesOfSizeZeroHoldAThousand(t *testing.T) {
+	n := startNode(t, func(c *Config) { c.MemQueueSize = 0 })
+	bodies := numbered("%d", 1003)
+	c := n.subscribe("t", "c#ephemeral", 100)
+	n.publish("t", bodies...)
+	wantBodies(t, c.drain(), bodies[:1000])
+	n.publish("t#ephemeral", bodies...)
+	n.wantBacklog("t#ephemeral", 1000, 3)
+}
+
+func TestEphemeralTopicWithoutAChannelDropsAndCounts(t *testing.T) {
+	n := startNode(t, func(c *Config) { c.MemQueueSize = 5 })
+	bodies := numbered("%d", 8)
+	n.publish("t#ephemeral", bodies[:7]...)
+	n.publish("t#ephemeral", bodies[7])
+	n.wantBacklog("t#ephemeral", 5, 3)
+	if s := n.Stats(Filter{})[0]; s.MessageCount != 8 || s.MessageBytes != 8 || s.DiskBytes != 0 {
+		t.Errorf("got %+v", s)
+	}
+	wantBodies(t, n.subscribe("t#ephemeral", "c#ephemeral", 100).drain(), bodies[:5])
+}
+
+func TestEphemeralNamesThatWereNeverUsedStay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := startNode(t)
+		n.topic("bare#ephemeral")
+		n.channel("t#ephemeral", "unused#ephemeral")
+		n.subscribe("t#ephemeral", "used#ephemeral", 0).Close()
+		time.Sleep(time.Minute)
+		want := map[string][]string{"bare#ephemeral": nil, "t#ephemeral": {"unused#ephemeral"}}
+		if got := n.Names(); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %v", got)
+		}
+	})
 }
