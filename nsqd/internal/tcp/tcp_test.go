@@ -29,6 +29,12 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func newServer(t testing.TB, fsys vfs.FS, dir string) *Server {
+	s := unclosedServer(t, fsys, dir)
+	t.Cleanup(func() { s.Close(); s.broker.Close() })
+	return s
+}
+
+func unclosedServer(t testing.TB, fsys vfs.FS, dir string) *Server {
 	log := slog.New(slog.DiscardHandler)
 	b, err := broker.Open(broker.Config{
 		FS: fsys, DataPath: dir, Log: log, MemQueueSize: 10000, SyncEvery: 2500, SyncTimeout: 2 * time.Second,
@@ -37,18 +43,16 @@ func newServer(t testing.TB, fsys vfs.FS, dir string) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := New(b, Config{
+	return New(b, Config{
 		Log: log, MaxMsgSize: 1 << 20, MaxBodySize: 5 << 20, MaxRdyCount: 2500, MaxOutputBufferSize: 1 << 16, MaxDeflateLevel: 6,
 		MsgTimeout: time.Minute, MaxMsgTimeout: time.Hour, MaxHeartbeatInterval: time.Minute, MaxDeferTimeout: time.Hour,
 		Snappy: true, Deflate: true,
 	})
-	t.Cleanup(func() { s.Close(); b.Close() })
-	return s
 }
 
-func memoryServer(t testing.TB) *Server {
-	return newServer(t, faultfs.NewDisk(rand.New(rand.NewPCG(1, 1))).Start(), "/")
-}
+func newDisk() *faultfs.Disk { return faultfs.NewDisk(rand.New(rand.NewPCG(1, 1))) }
+
+func memoryServer(t testing.TB) *Server { return newServer(t, newDisk().Start(), "/") }
 
 // A peer is a client on a pipe, which holds no bytes: a write waits for its reader.
 type peer struct {
