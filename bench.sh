@@ -40,7 +40,8 @@ scratch=$(mktemp -d "$data_path/bench.XXXXXX")
 clean_up() {
 	local pid
 	for pid in $(jobs -p); do
-		kill -9 "$pid" && wait "$pid" || true
+		kill -9 "$pid" || continue
+		wait "$pid" || true
 	done 2>/dev/null
 	rm -rf "$scratch"
 }

@@ -56,7 +56,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 		o.load = append(o.load, path)
 		return nil
 	})
-	flags.StringVar(&o.page, "doc", "", "rewrite the marked sections of this Markdown `page`, and its chart, from all results")
+	flags.StringVar(&o.page, "doc", "", "rewrite the marked sections of this Markdown `page`, and its chart, from all results; a suite without any keeps its table")
 	flags.Usage = func() {
 		fmt.Fprint(flags.Output(), usage)
 		flags.PrintDefaults()
@@ -122,6 +122,8 @@ func (o *options) checkRanges() error {
 		return errors.New("-requeue must be from 0 to 1")
 	case o.Contention && o.ProfileDir == "":
 		return errors.New("-contention needs -profile")
+	case o.ProfileDir != "" && (o.save != "" || o.page != ""):
+		return errors.New("-profile distorts the figures, so it cannot go with -save or -doc")
 	}
 	return nil
 }

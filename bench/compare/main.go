@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"nsq/bench/internal/report"
+	"nsq/bench/internal/suite"
 )
 
 func main() {
@@ -51,9 +52,11 @@ func run(ctx context.Context, opts *options) error {
 			report.PrintLine(os.Stdout, r)
 		}
 		err = opts.keep(all)
-	} else {
-		shown, err = measure(ctx, opts, func(r report.Result) error {
-			all = report.Merge(all, r)
+	} else if err = opts.checkReplacing(all); err == nil {
+		shown, err = measure(ctx, opts, func(r report.Result) (err error) {
+			if all, err = report.Merge(all, r); err != nil {
+				return err
+			}
 			return opts.keep(all) // after each row, so that an interrupt loses little
 		})
 	}
@@ -63,7 +66,7 @@ func run(ctx context.Context, opts *options) error {
 	report.PrintSummary(os.Stdout, shown)
 
 	if opts.page != "" {
-		if err := report.RewritePage(opts.page, all); err != nil {
+		if err := report.RewritePage(opts.page, suite.Names(), all); err != nil {
 			return err
 		}
 	}
@@ -85,9 +88,25 @@ func loadSaved(opts *options) (all []report.Result, err error) {
 		if err != nil {
 			return nil, err
 		}
-		all = report.Merge(all, results...)
+		if all, err = report.Merge(all, results...); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
 	}
 	return all, nil
+}
+
+// checkReplacing refuses, before anything is measured, a run that would put
+// one-sided rows in the place of comparisons.
+func (o *options) checkReplacing(saved []report.Result) error {
+	var planned []report.Result
+	for _, row := range o.List() {
+		if row.Alone && o.page != "" {
+			return fmt.Errorf("-doc needs both sides of %s: give the baseline's nsqd too", row.Name)
+		}
+		planned = append(planned, report.Result{Row: row})
+	}
+	_, err := report.Merge(saved, planned...)
+	return err
 }
 
 func (o *options) keep(results []report.Result) error {

@@ -80,7 +80,11 @@ func Run(ctx context.Context, when Schedule, groups ...*Group) error {
 				return err
 			}
 			work = append(work, func() error {
-				result, err := g.Job.run(c)
+				var result Result
+				err := c.IdleUntil(when.Start)
+				if err == nil {
+					result, err = g.Job.run(c)
+				}
 				mu.Lock()
 				defer mu.Unlock()
 				g.Result.Add(result)
@@ -92,15 +96,14 @@ func Run(ctx context.Context, when Schedule, groups ...*Group) error {
 		}
 	}
 
-	if wait := time.Until(when.Start); wait > 0 {
+	wait := time.Until(when.Start)
+	if wait > 0 {
 		log.Printf("sleeping until %s (%s)", when.Start, wait)
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	} else if !when.Start.IsZero() {
+		log.Printf("--deadline %s passed %s ago; starting now", when.Start, -wait)
 	}
-	defer time.AfterFunc(when.RunFor, cancel).Stop()
+	end := time.Now().Add(max(wait, 0)).Add(when.RunFor)
+	defer time.AfterFunc(time.Until(end), cancel).Stop()
 	for _, w := range work {
 		workers.Go(w)
 	}

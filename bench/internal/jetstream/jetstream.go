@@ -5,9 +5,8 @@ package jetstream
 
 import (
 	"context"
+	"errors"
 	"fmt"
-
-	"golang.org/x/sync/errgroup"
 
 	"nsq/bench/internal/load"
 	"nsq/bench/internal/payload"
@@ -20,9 +19,9 @@ type Settings struct {
 	AckEach    bool // acknowledge each message, and not all up to one
 }
 
-// A Stream is a prepared flow with one topic.
+// A Stream is the load.Broker of one flow.
 type Stream struct {
-	load.Flow
+	flow load.Flow
 	Settings
 	addr   string
 	bodies *payload.Bodies
@@ -36,7 +35,10 @@ const (
 
 // Create makes the stream and its consumers.
 func Create(ctx context.Context, addr string, f load.Flow, settings Settings) (*Stream, error) {
-	s := &Stream{Flow: f.Complete(), Settings: settings, addr: addr, bodies: f.Bodies()}
+	s := &Stream{flow: f.Complete(), Settings: settings, addr: addr, bodies: f.Bodies()}
+	if s.flow.Topics > 1 || s.flow.Consumers > 1 {
+		return nil, errors.New("a flow through JetStream has one topic, and one consumer on each channel")
+	}
 	persist, acks := "async", "all"
 	if s.WriteFirst {
 		persist = "default"
@@ -56,91 +58,12 @@ func Create(ctx context.Context, addr string, f load.Flow, settings Settings) (*
 		if err := c.flush(); err != nil {
 			return nil, err
 		}
-		if _, err := c.acknowledgement(); err != nil || i == s.Channels {
+		if _, err := c.acknowledgement(); err != nil || i == s.flow.Channels {
 			return s, err
 		}
 		name := load.Channel(i)
 		c.publish([]byte("$JS.API.CONSUMER.CREATE.s."+name), []byte("api"), fmt.Appendf(nil,
 			`{"stream_name":"s","config":{"durable_name":%q,"deliver_subject":%[1]q,"ack_policy":%q,"max_ack_pending":%d,"ack_wait":60000000000}}`,
 			name, acks, maxAckPending))
-	}
-}
-
-// Publish is load.Flow's Publish.
-func (s *Stream) Publish(ctx context.Context, clock load.Clock) error {
-	if err := s.run(ctx, clock, s.Publishers, 0); err != nil {
-		return err
-	}
-	clock.Stop(s.Messages)
-	return nil
-}
-
-// Consume is load.Flow's Consume.
-func (s *Stream) Consume(ctx context.Context, clock load.Clock) error {
-	return s.run(ctx, clock, 0, s.Channels)
-}
-
-// Exchange is load.Flow's Exchange.
-func (s *Stream) Exchange(ctx context.Context, clock load.Clock) error {
-	return s.run(ctx, clock, s.Publishers, s.Channels)
-}
-
-func (s *Stream) run(ctx context.Context, clock load.Clock, publishers, consumers int) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	workers, ctx := errgroup.WithContext(ctx)
-	var conns []*conn
-	for range publishers + consumers {
-		c, err := dial(ctx, s.addr)
-		if err != nil {
-			return err
-		}
-		conns = append(conns, c)
-	}
-
-	deliveries := s.NewProgress(clock)
-	clock.Start()
-	for i, c := range conns[:publishers] {
-		first, end := s.Messages*i/publishers, s.Messages*(i+1)/publishers
-		workers.Go(func() error { return s.publish(c, fmt.Sprint("p.", i), uint32(first), end-first) })
-	}
-	for i, c := range conns[publishers:] {
-		workers.Go(func() error { return s.consume(c, load.Channel(i), deliveries) })
-	}
-	return workers.Wait()
-}
-
-func (s *Stream) consume(c *conn, name string, deliveries *load.Progress) error {
-	c.subscribe(name)
-	tally := payload.NewTally(0, s.Messages)
-	for left := s.Messages; ; {
-		if err := c.flush(); err != nil {
-			return err
-		}
-		if left == 0 {
-			return tally.Audit()
-		}
-		got := 0
-		for ; got == 0 || c.r.Buffered() > 0 && got < min(left, maxAckPending/8); got++ {
-			body, err := c.next()
-			if err != nil {
-				return err
-			}
-			n, err := s.bodies.Verify(body)
-			if err != nil {
-				return err
-			}
-			if err := tally.Mark(n); err != nil {
-				return err
-			}
-			if s.AckEach {
-				c.publish(c.reply, nil, nil)
-			}
-		}
-		if !s.AckEach {
-			c.publish(c.reply, nil, nil)
-		}
-		left -= got
-		deliveries.Add(got)
 	}
 }

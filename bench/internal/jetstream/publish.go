@@ -1,8 +1,12 @@
 package jetstream
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"strconv"
+
+	"nsq/bench/internal/load"
 )
 
 // In a fast batch, JetStream acknowledges every few hundred messages and not
@@ -12,10 +16,17 @@ const (
 	fastWindow   = 4000
 )
 
+// Publisher implements load.Broker.
+func (s *Stream) Publisher(ctx context.Context, first uint32, count int, acknowledged func(int)) (load.Worker, error) {
+	c, err := dial(ctx, s.addr)
+	return func() error { return s.publish(c, first, count, acknowledged) }, err
+}
+
 // publish sends count messages and waits until all are acknowledged: as one
 // fast batch if the flow has batches, and otherwise singly.
-func (s *Stream) publish(c *conn, inbox string, first uint32, count int) error {
-	fast, window := s.Batch > 1 && count > 1, s.Pipeline
+func (s *Stream) publish(c *conn, first uint32, count int, acknowledged func(int)) error {
+	inbox := fmt.Sprint("p.", first)
+	fast, window := s.flow.Batch > 1 && count > 1, s.flow.Pipeline
 	if fast {
 		window = fastWindow
 	}
@@ -37,6 +48,7 @@ func (s *Stream) publish(c *conn, inbox string, first uint32, count int) error {
 			return err
 		}
 
+		before := acked
 		for more := true; more; more = acked < sent && c.r.Buffered() > 0 {
 			ack, err := c.acknowledgement()
 			if err != nil {
@@ -48,6 +60,7 @@ func (s *Stream) publish(c *conn, inbox string, first uint32, count int) error {
 				return err
 			}
 		}
+		acknowledged(acked - before)
 	}
 	return nil
 }

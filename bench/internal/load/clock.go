@@ -16,27 +16,27 @@ type untimed struct{}
 func (untimed) Start()   {}
 func (untimed) Stop(int) {}
 
-// Progress counts deliveries, and stops a clock shortly before the last. nsqd
+// A progress counts deliveries, and stops a clock shortly before the last. nsqd
 // may hold each consumer's last few back for 250 ms, which would swamp a short
 // run and says nothing about its rate.
-type Progress struct {
-	clock Clock
-	mark  int
-	done  atomic.Int64
+type progress struct {
+	stop func(operations int)
+	mark int
+	done atomic.Int64
 }
 
-// NewProgress leaves out what the flow's consumers could have waiting in their
+// newProgress leaves out what the flow's consumers could have waiting in their
 // output buffers: at least 1% of the deliveries, and at most 20%.
-func (f Flow) NewProgress(clock Clock) *Progress {
+func (f Flow) newProgress(stop func(operations int)) *progress {
 	const outputBuffer, framing = 16 << 10, 34
 	total := f.Messages * f.Channels
 	held := f.Topics * f.Channels * f.Consumers * min(f.RDY, outputBuffer/(f.Size+framing)+1)
-	return &Progress{clock: clock, mark: total - min(max(held, total/100), total/5)}
+	return &progress{stop: stop, mark: total - min(max(held, total/100), total/5)}
 }
 
-// Add counts n more. It is safe for concurrent use.
-func (p *Progress) Add(n int) {
+// add counts n more. It is safe for concurrent use.
+func (p *progress) add(n int) {
 	if now := int(p.done.Add(int64(n))); now >= p.mark && now-n < p.mark {
-		p.clock.Stop(now)
+		p.stop(now)
 	}
 }

@@ -23,10 +23,12 @@ type subscription struct {
 	finished       []uint32 // in one read
 }
 
-func (r *run) connectConsumers(ctx context.Context) ([]worker, error) {
+func (r *run) connectConsumers(ctx context.Context) ([]Worker, error) {
 	ctx, r.delivered = context.WithCancel(ctx)
 	connect := r.connectRawConsumer
-	if r.Client == GoNSQ {
+	if r.to.Broker != nil {
+		connect = r.connectBrokerConsumer
+	} else if r.Client == GoNSQ {
 		connect = r.connectGoConsumer
 	}
 	perChannel := r.Consumers
@@ -34,7 +36,7 @@ func (r *run) connectConsumers(ctx context.Context) ([]worker, error) {
 		perChannel++
 	}
 
-	var workers []worker
+	var workers []Worker
 	for i := range r.Topics * r.Channels {
 		topic := i / r.Channels
 		tally := payload.NewTally(uint32(topic*r.perTopic()), r.perTopic())
@@ -50,11 +52,12 @@ func (r *run) connectConsumers(ctx context.Context) ([]worker, error) {
 	return workers, nil
 }
 
-func (r *run) connectRawConsumer(ctx context.Context, s *subscription) (worker, error) {
+func (r *run) connectRawConsumer(ctx context.Context, s *subscription) (Worker, error) {
 	c, err := wire.Dial(ctx, r.to.TCP, r.to.Options)
 	if err != nil {
 		return nil, err
 	}
+	r.consumers = append(r.consumers, c)
 	rdy := r.RDY
 	if s.slow {
 		rdy = min(rdy, slowRDY)

@@ -32,9 +32,10 @@ type Flow struct {
 	Spread   int  // bodies are up to this much larger; none if zero
 	Text     bool // bodies that compress, in place of random ones
 
-	Topics   int
-	Channels int // on each topic
-	Client   Client
+	Topics     int
+	FirstTopic int // its number; 0 if zero
+	Channels   int // on each topic
+	Client     Client
 
 	Publishers int
 	Batch      int     // messages in one publish
@@ -57,6 +58,7 @@ type Flow struct {
 type Target struct {
 	TCP, HTTP string // addresses; HTTP is the HTTPS port when Options has TLS
 	Options   wire.Options
+	Broker    Broker // if set, another product stands in for nsqd
 }
 
 // Topic names a flow's topic number i.

@@ -16,7 +16,7 @@ func (r *run) goConfig() *nsq.Config {
 	return config
 }
 
-func (r *run) connectGoProducer(ctx context.Context) (worker, error) {
+func (r *run) connectGoProducer(ctx context.Context) (Worker, error) {
 	producer, err := nsq.NewProducer(r.to.TCP, r.goConfig())
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func (r *run) connectGoProducer(ctx context.Context) (worker, error) {
 	}, producer.Ping()
 }
 
-func (r *run) connectGoConsumer(ctx context.Context, s *subscription) (worker, error) {
+func (r *run) connectGoConsumer(ctx context.Context, s *subscription) (Worker, error) {
 	consumer, err := nsq.NewConsumer(s.topic, s.channel, r.goConfig())
 	if err != nil {
 		return nil, err

@@ -2,12 +2,15 @@ package load
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"nsq/bench/internal/payload"
 	"nsq/internal/protocol"
@@ -15,6 +18,10 @@ import (
 
 // deliver serves one consumer with the given bodies, as an nsqd would.
 func deliver(t *testing.T, bodies [][]byte) Target {
+	return deliverAndThen(t, bodies, func(*bufio.Reader, io.Writer) {})
+}
+
+func deliverAndThen(t *testing.T, bodies [][]byte, then func(*bufio.Reader, io.Writer)) Target {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -36,6 +43,7 @@ func deliver(t *testing.T, bodies [][]byte) Target {
 			frames = protocol.AppendFrame(frames, protocol.FrameMessage, fmt.Sprintf("--time--\x00\x01%016x%s", id, body))
 		}
 		c.Write(frames)
+		then(r, c)
 		io.Copy(io.Discard, r)
 	})
 	return Target{TCP: listener.Addr().String()}
@@ -105,11 +113,52 @@ func (s *stops) Stop(n int) { *s = append(*s, n) }
 
 func TestProgressStopsTheClockOnceNearTheEnd(t *testing.T) {
 	var clock stops
-	progress := Flow{Messages: 50_000, Channels: 2}.Complete().NewProgress(&clock)
+	progress := Flow{Messages: 50_000, Channels: 2}.Complete().newProgress(clock.Stop)
 	for range 200 {
-		progress.Add(500)
+		progress.add(500)
 	}
 	if len(clock) != 1 || clock[0] != 99_000 {
 		t.Errorf("stopped at %v, want once at 99000", clock)
+	}
+}
+
+type onStop func()
+
+func (onStop) Start()     {}
+func (f onStop) Stop(int) { f() }
+
+func TestTheClockOfREQsRunsUntilNSQDHasHandledThem(t *testing.T) {
+	flow := Flow{Messages: 1, Requeued: 1, TimeRequeues: true}
+	var handled atomic.Bool
+	to := deliverAndThen(t, [][]byte{flow.Bodies().Append(nil, 0)}, func(r *bufio.Reader, w io.Writer) {
+		r.ReadString('\n') // RDY
+		req, _ := r.ReadString('\n')
+		touch, _ := r.ReadString('\n')
+		handled.Store(strings.HasPrefix(req, "REQ ") && strings.HasPrefix(touch, "TOUCH "))
+		w.Write(protocol.AppendFrame(nil, protocol.FrameError, "E_TOUCH_FAILED"))
+	})
+	ctx, end := context.WithCancelCause(t.Context())
+	err := flow.Consume(ctx, to, onStop(func() { end(fmt.Errorf("handled: %t", handled.Load())) }))
+	if err == nil || err.Error() != "handled: true" {
+		t.Errorf("the clock stopped with %v", err)
+	}
+}
+
+// A lossyBroker delivers only message 0.
+type lossyBroker struct{ Broker }
+
+func (lossyBroker) Consumer(ctx context.Context, _ string, finished func([]uint32) error) (Worker, error) {
+	return func() error {
+		err := finished([]uint32{0})
+		<-ctx.Done()
+		return err
+	}, nil
+}
+
+func TestAnotherBrokersLossFailsTheRun(t *testing.T) {
+	r := newRun(Flow{Messages: 2}, Target{Broker: lossyBroker{}}, Untimed)
+	r.patience = time.Millisecond
+	if err := r.do(t.Context(), false, true); err == nil || !strings.Contains(err.Error(), "1 of 2 messages never arrived") {
+		t.Errorf("got %v", err)
 	}
 }

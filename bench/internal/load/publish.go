@@ -7,11 +7,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"nsq/bench/internal/proc"
 	"nsq/bench/internal/wire"
 )
 
-func (r *run) connectPublisher(ctx context.Context) (worker, error) {
+func (r *run) connectPublisher(ctx context.Context, i int) (Worker, error) {
 	switch {
+	case r.to.Broker != nil:
+		return r.connectBrokerPublisher(ctx, i)
 	case r.Redial:
 		return func() error { return r.publishRedialling(ctx) }, nil
 	case r.Client == GoNSQ:
@@ -102,7 +105,7 @@ func (r *run) publishPaced(c *wire.Conn) error {
 	var err error
 	for b, ok := r.claim(); ok && err == nil; b, ok = r.claim() {
 		command, _ = r.appendCommands(command[:0], b)
-		sleepUntil(r.start.Add(r.due(b.index)))
+		proc.SleepUntil(r.start.Add(r.due(b.index)))
 		err = c.Send(command)
 	}
 	if refused := replies.Wait(); refused != nil {

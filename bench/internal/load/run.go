@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"nsq/bench/internal/payload"
+	"nsq/bench/internal/wire"
 )
 
 // patience is how long a run may stand still, beyond the flow's own delay.
@@ -39,8 +40,8 @@ func (f Flow) Latencies(ctx context.Context, to Target, clock Clock) ([]time.Dur
 	return r.latencies[:r.Messages-r.Messages/10], r.do(ctx, true, true)
 }
 
-// A worker is the work of one open connection.
-type worker func() error
+// A Worker is the work of one open connection.
+type Worker func() error
 
 type run struct {
 	Flow
@@ -54,17 +55,18 @@ type run struct {
 	latencies []time.Duration
 	tallies   []*payload.Tally   // one for each channel
 	delivered context.CancelFunc // ends the consumers
+	consumers []*wire.Conn       // the raw ones
 
 	claimed  atomic.Int64 // batches that publishers have taken
 	finished atomic.Int64
-	timed    *Progress
+	timed    *progress
 }
 
 func newRun(f Flow, to Target, clock Clock) *run {
 	r := &run{Flow: f.Complete(), to: to, clock: clock, bodies: f.Bodies(), patience: patience + f.Delay}
-	r.timed = r.NewProgress(clock)
+	r.timed = r.newProgress(r.stopClock)
 	for i := range r.Topics {
-		r.topics = append(r.topics, Topic(i))
+		r.topics = append(r.topics, Topic(r.FirstTopic+i))
 	}
 	return r
 }
@@ -73,7 +75,7 @@ func (r *run) do(ctx context.Context, publish, consume bool) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 
-	var workers []worker
+	var workers []Worker
 	if consume {
 		consumers, err := r.connectConsumers(ctx)
 		if err != nil {
@@ -82,7 +84,7 @@ func (r *run) do(ctx context.Context, publish, consume bool) error {
 		workers = consumers
 	}
 	for i := 0; publish && i < r.Publishers; i++ {
-		w, err := r.connectPublisher(ctx)
+		w, err := r.connectPublisher(ctx, i)
 		if err != nil {
 			return err
 		}
@@ -101,7 +103,7 @@ func (r *run) do(ctx context.Context, publish, consume bool) error {
 		})
 	}
 	group.Wait()
-	if !consume {
+	if !consume && ctx.Err() == nil {
 		r.clock.Stop(r.Messages)
 	}
 	err := context.Cause(ctx)
@@ -134,7 +136,7 @@ func (r *run) watch(ctx context.Context) error {
 func (r *run) audit() error {
 	for i, tally := range r.tallies {
 		if err := tally.Audit(); err != nil {
-			return fmt.Errorf("%s/%s: %w", Topic(i/r.Channels), Channel(i%r.Channels), err)
+			return fmt.Errorf("%s/%s: %w", r.topics[i/r.Channels], Channel(i%r.Channels), err)
 		}
 	}
 	return nil
@@ -143,11 +145,29 @@ func (r *run) audit() error {
 // answered counts a consumer's FINs and REQs.
 func (r *run) answered(finished, requeued int) {
 	if r.TimeRequeues {
-		r.timed.Add(requeued)
+		r.timed.add(requeued)
 	} else {
-		r.timed.Add(finished)
+		r.timed.add(finished)
 	}
 	if int(r.finished.Add(int64(finished))) >= r.Messages*r.Channels {
 		r.delivered()
+	}
+}
+
+// stopClock ends the timing of deliveries. If REQs are what is timed, the clock
+// runs on until nsqd has handled those that were sent.
+func (r *run) stopClock(operations int) {
+	if !r.TimeRequeues {
+		r.clock.Stop(operations)
+		return
+	}
+	var passed atomic.Int64
+	for _, c := range r.consumers {
+		// If the connection is broken, its reader reports that.
+		c.Barrier(func() {
+			if int(passed.Add(1)) == len(r.consumers) {
+				r.clock.Stop(operations)
+			}
+		})
 	}
 }

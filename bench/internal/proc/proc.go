@@ -64,7 +64,7 @@ func (p *Process) AwaitLog(ctx context.Context, pattern *regexp.Regexp) (found s
 	}
 	defer log.Close()
 	var unread []byte
-	err = Poll(ctx, func() (bool, error) {
+	err = poll(ctx, finePause, func() (bool, error) {
 		more, err := io.ReadAll(log)
 		if err != nil {
 			return false, err
@@ -136,7 +136,20 @@ func (p *Process) Wait(ctx context.Context) error {
 			return nil
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(pollInterval(start)):
+		case <-time.After(pollInterval(start, coarsePause)):
+		}
+	}
+}
+
+// Settle waits for the process's background work to die down, so that it is not
+// charged to what is measured next.
+func (p *Process) Settle() {
+	const step, limit = 100 * time.Millisecond, 10 * time.Second
+	for range limit / step {
+		before := p.Usage().CPU
+		time.Sleep(step)
+		if p.Usage().CPU-before < step/10 {
+			return
 		}
 	}
 }
@@ -153,23 +166,4 @@ func (p *Process) Stop(ctx context.Context) error {
 func (p *Process) Kill() {
 	p.cmd.Process.Kill() // fails only when it has already exited
 	<-p.exited
-}
-
-// Poll calls done until it reports true or an error, or ctx ends.
-func Poll(ctx context.Context, done func() (bool, error)) error {
-	for start := time.Now(); ; {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pollInterval(start)):
-		}
-	}
-}
-
-// pollInterval keeps both the error and the cost of polling near 1% of a wait.
-func pollInterval(start time.Time) time.Duration {
-	return max(time.Millisecond, time.Since(start)/100)
 }

@@ -68,10 +68,10 @@ func TestSavedResultsMergeByName(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := Merge(saved, result("core/c", Goal{}), result("core/a", Goal{Target: 2}))
+	got, err := Merge(saved, result("core/c", Goal{}), result("core/a", Goal{Target: 2}))
 	want := []Result{result("core/a", Goal{Target: 2}), result("core/b", Goal{Floor: 1}), result("core/c", Goal{})}
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v\nwant %+v", got, want)
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 	}
 }
 
@@ -80,20 +80,20 @@ func TestRewritePageReplacesOnlyMarkedSections(t *testing.T) {
 	path := filepath.Join(dir, "page.md")
 	page := "# Prose\n"
 	for _, name := range []string{"chart", "core", "tail", "shortfalls"} {
-		page += "<!-- compare: " + name + " -->stale<!-- end -->\nAfter " + name + "\n"
+		page += "<!-- compare: " + name + " -->stale " + name + "<!-- end -->\nAfter " + name + "\n"
 	}
 	if err := os.WriteFile(path, []byte(page), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	behind := result("core/behind", Goal{})
 	behind.Baseline, behind.Candidate = behind.Candidate, behind.Baseline
-	if err := RewritePage(path, []Result{result("core/ahead", Goal{Target: 2}), behind}); err != nil {
+	if err := RewritePage(path, []string{"core", "tail"}, []Result{result("core/ahead", Goal{Target: 2}), behind}); err != nil {
 		t.Fatal(err)
 	}
 
 	rewritten, _ := os.ReadFile(path)
 	for text, want := range map[string]int{
-		"# Prose\n": 1, "\nAfter ": 4, "stale": 0, "(page.svg)": 1, notMeasured: 1,
+		"# Prose\n": 1, "\nAfter ": 4, "stale": 1, "stale tail": 1, "(page.svg)": 1,
 		"| `ahead` | a &lt;b> \\| c | msg/s | 100 ±75% | 300 ±1483% | 3× (0.5-180) |": 1,
 		"`core/behind`": 1, "`core/ahead`": 0,
 	} {
@@ -107,5 +107,51 @@ func TestRewritePageReplacesOnlyMarkedSections(t *testing.T) {
 	drawn, _ := os.ReadFile(filepath.Join(dir, "page.svg"))
 	if err := xml.Unmarshal(drawn, &svg); err != nil || !strings.Contains(strings.Join(svg.Text, ";"), "a <b> | c;3×") {
 		t.Errorf("the chart says %q, %v", svg.Text, err)
+	}
+}
+
+func writePage(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "page.md")
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestSuitesWrittenOneAtATimeGiveTheSamePage(t *testing.T) {
+	suites := []string{"core", "tail"}
+	var blank string
+	for _, name := range append(suites, "chart", "shortfalls", "setting") {
+		blank += "<!-- compare: " + name + " --><!-- end -->\n"
+	}
+	behind := func(name string, value float64) Result {
+		r := result(name, Goal{})
+		r.Candidate, r.Setting.Command = samples(1, value), "compare -suite "+r.Suite()
+		return r
+	}
+	write := func(runs ...[]Result) string {
+		path := writePage(t, blank)
+		for _, results := range runs {
+			if err := RewritePage(path, suites, results); err != nil {
+				t.Fatal(err)
+			}
+		}
+		page, _ := os.ReadFile(path)
+		return string(page)
+	}
+	core, tail := behind("core/a", 90), behind("tail/b", 50)
+	if got, want := write([]Result{core}, []Result{behind("tail/old", 10)}, []Result{tail}), write([]Result{core, tail}); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestABadMarkerIsRefusedAndThePageKept(t *testing.T) {
+	const good = "<!-- compare: core -->old<!-- end -->"
+	for _, page := range []string{"", good + "<!-- compare: cores -->old<!-- end -->", "<!-- compare: chart -->prose" + good} {
+		path := writePage(t, page)
+		err := RewritePage(path, []string{"core"}, []Result{result("core/a", Goal{})})
+		if after, _ := os.ReadFile(path); err == nil || string(after) != page {
+			t.Errorf("%q became %q, %v", page, after, err)
+		}
 	}
 }

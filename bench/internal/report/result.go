@@ -23,6 +23,7 @@ type Row struct {
 
 	Against       string // what the baseline side is
 	AgainstItself bool   `json:",omitempty"` // that is the candidate under other conditions
+	Alone         bool   `json:",omitempty"` // there is no baseline side
 }
 
 // A Goal is how many times better than the baseline the candidate should be.
@@ -151,16 +152,20 @@ func (r Result) Verdict() Verdict {
 }
 
 // Merge adds newer results to older ones. A row that is in both keeps its
-// place and takes the newer figures.
-func Merge(older []Result, newer ...Result) []Result {
+// place and takes the newer figures. It is an error if that would lose a side.
+func Merge(older []Result, newer ...Result) ([]Result, error) {
+	merged := slices.Clone(older)
 	for _, r := range newer {
-		if i := slices.IndexFunc(older, func(o Result) bool { return o.Name == r.Name }); i >= 0 {
-			older[i] = r
-		} else {
-			older = append(older, r)
+		switch i := slices.IndexFunc(merged, func(o Result) bool { return o.Name == r.Name }); {
+		case i < 0:
+			merged = append(merged, r)
+		case r.Alone && len(merged[i].Baseline) > 0:
+			return nil, fmt.Errorf("%s is saved with both sides, and a run of one may not replace it; use -label or another file", r.Name)
+		default:
+			merged[i] = r
 		}
 	}
-	return older
+	return merged, nil
 }
 
 // Load reads what Save wrote.

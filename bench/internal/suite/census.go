@@ -12,6 +12,7 @@ type census struct {
 	topics, channels int
 	unfinished       int
 	inTopics         int // the part of unfinished that no channel has yet
+	deferred         int // the part that waits out a delay
 }
 
 func (d *daemon) census() (census, error) {
@@ -33,6 +34,7 @@ func (d *daemon) census() (census, error) {
 		c.inTopics += topic.Depth
 		for _, channel := range topic.Channels {
 			c.unfinished += channel.Depth + channel.InFlight + channel.Deferred
+			c.deferred += channel.Deferred
 		}
 	}
 	return c, err

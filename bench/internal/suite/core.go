@@ -91,7 +91,7 @@ func idle(topics, subscribers int) func(*trial) error {
 				return err
 			}
 		}
-		nsqd.settle()
+		nsqd.Settle()
 		time.Sleep(500 * time.Millisecond) // so that every periodic job has run
 		usage := nsqd.Usage()
 		if usage.Resident == 0 {

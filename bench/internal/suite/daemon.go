@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"nsq/bench/internal/load"
 	"nsq/bench/internal/proc"
@@ -137,23 +136,10 @@ func channelQuery(topic, channel int) string {
 	return "topic=" + load.Topic(topic) + "&channel=" + load.Channel(channel)
 }
 
-// settle waits for the background work of setting up to die down, so that it
-// is not charged to what is measured next.
-func (d *daemon) settle() {
-	const step, limit = 100 * time.Millisecond, 10 * time.Second
-	for range limit / step {
-		before := d.Usage().CPU
-		time.Sleep(step)
-		if d.Usage().CPU-before < step/10 {
-			return
-		}
-	}
-}
-
-// settleBacklog is settle after publishing. NSQ 1.3 may go on copying from its
+// settleBacklog is Settle after publishing. NSQ 1.3 may go on copying from its
 // topics to their channels for long after the last OK.
 func (d *daemon) settleBacklog() error {
-	defer d.settle()
+	defer d.Settle()
 	return proc.Poll(d.t.ctx, func() (bool, error) {
 		c, err := d.census()
 		return c.inTopics == 0, err

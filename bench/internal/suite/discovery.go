@@ -3,9 +3,8 @@ package suite
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
+	"encoding/json"
 	"fmt"
-	"io"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,6 +12,7 @@ import (
 	"nsq/bench/internal/proc"
 	"nsq/bench/internal/report"
 	"nsq/bench/internal/wire"
+	"nsq/internal/lookupwire"
 	"nsq/internal/protocol"
 )
 
@@ -39,9 +39,9 @@ func lookupd(nodes, topics int) scenario {
 			return err
 		}
 		return d.timeQueries(1,
-			query{"/lookup?topic=" + load.Topic(topics/2), `"tcp_port"`, copies},
-			query{"/topics", `"t`, topics},
-			query{"/nodes", `"tcp_port"`, nodes})
+			query{"/lookup?topic=" + load.Topic(topics/2), holds(`"tcp_port"`, copies)},
+			query{"/topics", lists(topics, 0)},
+			query{"/nodes", holds(`"tcp_port"`, nodes)})
 	},
 		report.Row{Name: "register" + name, Title: "nsqlookupd's REGISTER" + with, Unit: requestsPerSecond, Goal: ahead},
 		duration("lookup"+name, "nsqlookupd's `/lookup`"+with, ahead),
@@ -61,19 +61,19 @@ func (d *daemon) announce(node, nodes, topics int) error {
 		if _, err := socket.Write(command); err != nil {
 			return err
 		}
-		var size uint32
-		if err := binary.Read(replies, binary.BigEndian, &size); err != nil {
-			return err
-		}
-		reply, err := io.ReadAll(io.LimitReader(replies, int64(size)))
+		reply, err := lookupwire.ReadBlock(replies)
 		if bytes.HasPrefix(reply, []byte("E_")) {
 			return fmt.Errorf("nsqlookupd answered %s", reply)
 		}
 		return err
 	}
 
-	identity := fmt.Appendf(nil, `{"broadcast_address":"n%d.invalid","hostname":"n%[1]d","tcp_port":4150,"http_port":4151,"version":"1.3.0"}`, node)
-	err = call(wire.AppendBody([]byte(protocol.MagicV1+"IDENTIFY\n"), identity))
+	name := fmt.Sprint("n", node)
+	identity, err := json.Marshal(lookupwire.Daemon{BroadcastAddress: name + ".invalid", Hostname: name, TCPPort: 4150, HTTPPort: 4151, Version: "1.3.0"})
+	if err != nil {
+		return err
+	}
+	err = call(lookupwire.AppendBlock([]byte(protocol.MagicV1+"IDENTIFY\n"), identity))
 	for i := node; i < copies*topics && err == nil; i += nodes {
 		err = call(fmt.Appendf(nil, "REGISTER %s %s\n", load.Topic(i/copies), load.Channel(0)))
 	}
@@ -106,10 +106,10 @@ func admin(nodes int) scenario {
 			return err
 		}
 		return d.timeQueries(0,
-			query{"/api/nodes", `"tcp_port"`, nodes},
-			query{"/api/topics/t0", `"node":"127.0.0.1:`, nodes},
-			query{"/api/topics/t0/c0", `"node":"127.0.0.1:`, nodes},
-			query{"/api/counter", `"message_count"`, nodes * topics * channels})
+			query{"/api/nodes", holds(`"tcp_port"`, nodes)},
+			query{"/api/topics/t0", holds(`"node":"127.0.0.1:`, nodes)},
+			query{"/api/topics/t0/c0", holds(`"node":"127.0.0.1:`, nodes)},
+			query{"/api/counter", holds(`"message_count"`, nodes*topics*channels)})
 	},
 		duration("admin-nodes"+name, "nsqadmin's `/api/nodes`"+over, ahead),
 		duration("admin-topic"+name, "nsqadmin's topic"+over, ahead),

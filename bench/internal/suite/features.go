@@ -36,35 +36,13 @@ func features(c Config) []scenario {
 	add("connect-auth", "A new connection and AUTH for each PUB", workload{Flow: redial, auth: true}.exchange)
 	add("connect-tls", "A new TLS connection for each PUB", workload{Flow: redial, tls: true}.with(func(w *workload) { w.Messages /= 2 }).exchange)
 
-	add("dpub-10k", "DPUB until 10,000 are pending", c.deferred(10_000).backlog)
-	add("dpub-1m", "DPUB until a million are pending", c.deferred(1_000_000).backlog)
-	add("req-10k", "REQ with a delay until 10,000 are pending", c.requeued(10_000, 4*time.Microsecond).consume)
-	add("req-1m", "REQ with a delay until a million are pending", c.requeued(1_000_000, 4*time.Microsecond).consume)
+	add("dpub-10k", "DPUB until 10,000 are pending", c.deferred(10_000).delayed)
+	add("dpub-1m", "DPUB until a million are pending", c.deferred(1_000_000).delayed)
+	add("req-10k", "REQ with a delay until 10,000 are pending", c.requeued(10_000, 6*time.Microsecond).delayed)
+	add("req-1m", "REQ with a delay until a million are pending", c.requeued(1_000_000, 6*time.Microsecond).delayed)
 	add("topics-10", "10 busy topics", busyTopics(500_000, 10).exchange)
 	add("topics-1000", "1,000 busy topics", busyTopics(1_000_000, 1000).exchange)
 	return all
-}
-
-// deferred sends every message by DPUB, with a delay that outlasts the sending.
-// The memory queue holds them all, since NSQ 1.3 drops the delay of one that
-// overflows it.
-func (c Config) deferred(messages int) workload {
-	return workload{
-		Flow:  load.Flow{Messages: messages, Publishers: 2, Pipeline: 256, Deferred: 1, Delay: c.outlast(messages, 6*time.Microsecond)},
-		flags: memQueue(int(float64(messages)*c.Scale) + 1),
-	}
-}
-
-// requeued puts every message off once, for longer than that takes if a REQ
-// costs no more than each.
-func (c Config) requeued(messages int, each time.Duration) workload {
-	return batches(messages, memQueue(int(float64(messages)*c.Scale)+1)...).with(func(w *workload) {
-		w.Requeued, w.TimeRequeues, w.Delay = 1, true, c.outlast(messages, each)
-	})
-}
-
-func (c Config) outlast(messages int, each time.Duration) time.Duration {
-	return 200*time.Millisecond + time.Duration(c.Scale*float64(messages))*each
 }
 
 // busyTopics spreads batches of 20 over topics with a consumer each. A low RDY

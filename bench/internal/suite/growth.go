@@ -30,7 +30,7 @@ func growth(c Config) []scenario {
 			return batches(400 * n).with(func(w *workload) { w.Consumers, w.RDY = n, 20 }).consume
 		}, rate("connections", "5,000 workers with RDY 20 on one channel", linear)),
 		tenfold(200_000, func(n int) func(*trial) error {
-			return c.requeued(n, time.Microsecond).with(func(w *workload) { w.flags = nil }).consume
+			return c.requeued(n, 2*time.Microsecond).with(func(w *workload) { w.flags = nil }).delayed
 		}, rate("deferred", "REQ with a delay until 2 million are pending", linear)),
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"nsq/bench/internal/jetstream"
 	"nsq/bench/internal/load"
+	"nsq/bench/internal/proc"
 	"nsq/bench/internal/report"
 )
 
@@ -16,25 +17,30 @@ func nats(c Config) []scenario {
 	against := func(run func(*trial) error) *control {
 		return &control{name: "JetStream", run: run, program: c.NATS}
 	}
+	// Both sides get one connection for each channel, since a cumulative
+	// acknowledgement would cover the messages that a second one holds.
 	backlog := func(w workload, settings jetstream.Settings, rows ...report.Row) scenario {
+		w.Consumers = 1
 		return measured(w.backlog, rows...).against(against(func(t *trial) error {
-			stream, meter, err := w.startJetStream(t, settings)
+			flow, to, server, err := w.startJetStream(t, settings)
 			if err != nil {
 				return err
 			}
-			if err := stream.Publish(t.ctx, meter(0)); err != nil {
+			if err := flow.Publish(t.ctx, to, t.meter(0, server)); err != nil {
 				return err
 			}
-			return stream.Consume(t.ctx, meter(1))
+			server.Settle()
+			return flow.Consume(t.ctx, to, t.meter(1, server))
 		}))
 	}
 	exchange := func(name, title string, w workload) scenario {
+		w.Consumers = 1
 		return measured(w.exchange, rate(name, title, none)).against(against(func(t *trial) error {
-			stream, meter, err := w.startJetStream(t, jetstream.Settings{})
+			flow, to, server, err := w.startJetStream(t, jetstream.Settings{})
 			if err != nil {
 				return err
 			}
-			return stream.Exchange(t.ctx, meter(0))
+			return flow.Exchange(t.ctx, to, t.meter(0, server))
 		}))
 	}
 	return []scenario{
@@ -45,24 +51,24 @@ func nats(c Config) []scenario {
 			rate("pub-written", "Batches into a backlog; JetStream writes before it acknowledges", none),
 			rate("sub-ack-each", "Draining a backlog; JetStream gets an acknowledgement for each message", none)),
 		exchange("both", "Publishing and consuming at once", batches(600_000)),
-		exchange("fanout", "Fan-out to 8 channels (deliveries)", batches(200_000).with(func(w *workload) { w.Channels, w.Consumers = 8, 1 })),
+		exchange("fanout", "Fan-out to 8 channels (deliveries)", batches(200_000).with(func(w *workload) { w.Channels = 8 })),
 		exchange("pipelined-pub", "Single publishes, 64 outstanding", workload{Flow: load.Flow{Messages: 200_000, Pipeline: 64}}),
 		exchange("pub-1", "A round trip for each publish, on 1 connection", workload{Flow: load.Flow{Messages: 20_000}}),
 		exchange("pub-32", "A round trip for each publish, on 32 connections", workload{Flow: load.Flow{Messages: 80_000, Publishers: 32}}),
 	}
 }
 
-// startJetStream returns a ready stream, and the meters of its server by row.
-func (w workload) startJetStream(t *trial, settings jetstream.Settings) (*jetstream.Stream, func(row int) *meter, error) {
-	server, err := t.start(exec.Command(t.side.nsqd, "--jetstream", "--store_dir="+t.dir, "--addr=127.0.0.1", "--port=-1"))
+// startJetStream returns the scaled flow, and a server that is ready for it.
+func (w workload) startJetStream(t *trial, settings jetstream.Settings) (flow load.Flow, to load.Target, server *proc.Process, err error) {
+	server, err = t.start(exec.Command(t.side.nsqd, "--jetstream", "--store_dir="+t.dir, "--addr=127.0.0.1", "--port=-1"))
 	if err != nil {
-		return nil, nil, err
+		return flow, to, nil, err
 	}
 	addr, err := server.AwaitLog(t.ctx, regexp.MustCompile(`client connections on (\S+)`))
 	if err != nil {
-		return nil, nil, err
+		return flow, to, nil, err
 	}
 	w.Messages = t.scaled(w.Messages)
-	stream, err := jetstream.Create(t.ctx, addr, w.Flow, settings)
-	return stream, func(row int) *meter { return t.meter(row, server) }, err
+	to.Broker, err = jetstream.Create(t.ctx, addr, w.Flow, settings)
+	return w.Flow, to, server, err
 }

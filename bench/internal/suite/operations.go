@@ -24,8 +24,8 @@ func daemons(Config) []scenario {
 		return []report.Row{duration("stop-"+name, "A clean stop with "+with, ahead), duration("start-"+name, "A start with "+with, ahead)}
 	}
 	all = append(all,
-		scenario{run: restartTopics(5), rows: restartRows("5", "5 topics"), once: true},
-		scenario{run: restartTopics(5000), rows: restartRows("5000", "5,000 topics"), once: true},
+		scenario{run: restartTopics(5, quickRestarts), rows: restartRows("5", "5 topics"), once: true},
+		scenario{run: restartTopics(5000, 1), rows: restartRows("5000", "5,000 topics"), once: true},
 		scenario{run: restartStored(10e6), rows: restartRows("10MB", "10 MB stored"), once: true},
 		scenario{run: restartStored(10e9), rows: restartRows("10GB", "10 GB stored"), once: true})
 	return append(all, lookupd(5, 100), lookupd(500, 10_000), admin(3), admin(50))

@@ -3,8 +3,10 @@ package suite
 import (
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +18,7 @@ import (
 type profiler struct {
 	fetching sync.WaitGroup
 	err      error // read only after fetching
+	rows     []int // that were profiled
 }
 
 func (p *profiler) wait() error {
@@ -23,14 +26,24 @@ func (p *profiler) wait() error {
 	return p.err
 }
 
-// profile starts profiles of d if they are wanted for a row.
+// profile starts profiles of d if they are wanted for a row, and d has them.
 func (t *trial) profile(row int, d *daemon) {
-	if !t.side.profile || row >= len(t.rows) || !t.wants(t.rows[row]) || t.profiler.wait() != nil {
+	if !t.side.profile || d.program == "nsqadmin" || row >= len(t.rows) || !t.wants(t.rows[row]) || t.profiler.wait() != nil {
 		return
 	}
+	t.profiler.rows = append(t.profiler.rows, row)
 	stem := filepath.Join(t.ProfileDir, strings.ReplaceAll(t.rows[row].Name, "/", "-"))
 	t.profiler.fetching.Go(func() { t.profiler.err = t.fetchProfiles(d, stem) })
 	time.Sleep(100 * time.Millisecond) // the daemon does not say when it has begun
+}
+
+// logUnprofiled names the rows that got no profile though one was wanted.
+func (t *trial) logUnprofiled() {
+	for i, row := range t.rows {
+		if t.side.profile && t.wants(row) && !slices.Contains(t.profiler.rows, i) {
+			log.Printf("no profile of %s: only a running nsqd or nsqlookupd gives one, and rows that are timed together share it", row.Name)
+		}
+	}
 }
 
 func (t *trial) fetchProfiles(d *daemon, stem string) error {

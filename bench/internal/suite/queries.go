@@ -3,16 +3,56 @@ package suite
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"time"
+	"unicode"
 
 	"nsq/bench/internal/load"
 	"nsq/bench/internal/wire"
 )
 
-// A query is a GET, and text that its reply must hold so many times at least.
+// A query is a GET, and the check of its reply.
 type query struct {
-	target, want string
-	count        int
+	target string
+	check  func(reply []byte) error
+}
+
+// holds checks that a reply has a text so many times at least.
+func holds(text string, want int) func([]byte) error {
+	return func(reply []byte) error {
+		if got := bytes.Count(reply, []byte(text)); got < want {
+			return fmt.Errorf("has %s %d times in place of %d", text, got, want)
+		}
+		return nil
+	}
+}
+
+// lists checks that a reply, in any format, names each topic, and each of its
+// channels after it.
+func lists(topics, channels int) func([]byte) error {
+	type place struct{ topic, channel string }
+	return func(reply []byte) error {
+		missing := map[place]bool{}
+		isTopic := map[string]bool{}
+		for t := range topics {
+			topic := load.Topic(t)
+			isTopic[topic], missing[place{topic, topic}] = true, true
+			for c := range channels {
+				missing[place{topic, load.Channel(c)}] = true
+			}
+		}
+		var topic string
+		for word := range strings.FieldsFuncSeq(string(reply), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			if isTopic[word] {
+				topic = word
+			}
+			delete(missing, place{topic, word})
+		}
+		if len(missing) > 0 {
+			return fmt.Errorf("lacks %d of its %d topics and channels", len(missing), topics*(1+channels))
+		}
+		return nil
+	}
 }
 
 // timeQueries repeats each query for a moment on one connection, and records
@@ -24,8 +64,8 @@ func (d *daemon) timeQueries(first int, queries ...query) error {
 		if err != nil {
 			return err
 		}
-		if got := bytes.Count(reply, []byte(q.want)); got < q.count {
-			return fmt.Errorf("%s has %s %d times in place of %d", q.target, q.want, got, q.count)
+		if err := q.check(reply); err != nil {
+			return fmt.Errorf("%s %w", q.target, err)
 		}
 
 		m, n := d.meter(first+i), 0
@@ -58,10 +98,10 @@ func figures(channels int, targets ...string) func(*trial) error {
 				return err
 			}
 		}
-		nsqd.settle()
+		nsqd.Settle()
 		var queries []query
 		for _, target := range targets {
-			queries = append(queries, query{target, load.Channel(perTopic - 1), topics})
+			queries = append(queries, query{target, lists(topics, perTopic)})
 		}
 		return nsqd.timeQueries(0, queries...)
 	}

@@ -3,6 +3,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -110,6 +111,7 @@ func (c Config) complete(row *report.Row, suite string, other *control) {
 	if other != nil {
 		row.Against, row.AgainstItself = other.name, other.onCandidate
 	}
+	row.Alone = c.baselineProgram(other) == ""
 	if c.Label != "" {
 		row.Name += "@" + c.Label
 		row.Title += " (" + c.Label + ")"
@@ -149,16 +151,22 @@ type side struct {
 	samples [][]report.Sample // by row
 }
 
+// baselineProgram is what the other side runs, or "" if there is no such side.
+func (c Config) baselineProgram(other *control) string {
+	switch {
+	case other == nil:
+		return c.Baseline
+	case other.onCandidate:
+		return c.Candidate
+	}
+	return cmp.Or(other.program, c.Baseline)
+}
+
 func (c Config) measure(ctx context.Context, s scenario) []report.Result {
-	baseline := &side{name: "baseline", nsqd: c.Baseline, run: s.run}
+	baseline := &side{name: "baseline", nsqd: c.baselineProgram(s.control), run: s.run}
 	candidate := &side{name: "candidate", nsqd: c.Candidate, run: s.run, profile: c.ProfileDir != ""}
 	if s.control != nil {
 		baseline.name, baseline.run = s.control.name, s.control.run
-		if s.control.onCandidate {
-			baseline.nsqd = c.Candidate
-		} else if s.control.program != "" {
-			baseline.nsqd = s.control.program
-		}
 	}
 	baseline.samples, candidate.samples = make([][]report.Sample, len(s.rows)), make([][]report.Sample, len(s.rows))
 

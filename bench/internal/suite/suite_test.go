@@ -77,20 +77,48 @@ func TestSidesTakeTurnsUntilOneFailsAndLeaveNothing(t *testing.T) {
 
 func TestMain(m *testing.M) { proctest.Main(m) }
 
-// One tiny row for each kind of client and each way of running a workload.
-func TestRowsRunOnOurNSQD(t *testing.T) {
+func tiny(t *testing.T, rows string) Config {
 	c := everything()
 	c.Candidate, c.Data, c.Rounds, c.Scale = proctest.Build(t, "nsqd"), t.TempDir(), 1, 0.002
-	c.Rows = regexp.MustCompile(`^(core/(memory-.ub|http-mpub|latency)|` +
-		`features/(deflate|https|go-nsq-tls-snappy|connect-auth|dpub-10k|req-10k)|daemons/(stats-json-50|start-10MB))$`)
+	c.Rows = regexp.MustCompile("^(" + rows + ")$")
+	return c
+}
+
+// One tiny row for each kind of client and each way of running a workload.
+func TestRowsRunOnOurNSQD(t *testing.T) {
+	t.Parallel()
+	c := tiny(t, `core/(memory-.ub|http-mpub|latency)|tail/1k-unbuffered-p99|`+
+		`features/(deflate|https|go-nsq-tls-snappy|connect-auth|dpub-10k|req-10k)|daemons/(stats-json-50|metrics-50|start-10MB)`)
 	measured := 0
 	for r := range c.Run(t.Context()) {
 		measured++
-		if r.Failure != "" || len(r.Candidate) != 1 || r.Candidate[0].Value <= 0 {
+		if r.Failure != "" || len(r.Candidate) == 0 || r.Candidate[0].Value <= 0 {
 			t.Errorf("%s gave %+v %s", r.Name, r.Candidate, r.Failure)
 		}
 	}
-	if measured != 12 {
-		t.Errorf("measured %d rows, want 12", measured)
+	if measured != 14 {
+		t.Errorf("measured %d rows, want 14", measured)
+	}
+}
+
+func TestADelayThatIsCutShortFailsItsRow(t *testing.T) {
+	t.Parallel()
+	c := tiny(t, "")
+	w := c.deferred(10_000)
+	w.Deferred = 0 // as if nsqd took each DPUB for a PUB
+	if r := c.measure(t.Context(), measured(w.delayed, rate("row", "", ahead)))[0]; !strings.Contains(r.Failure, "0 of 20 messages are deferred") {
+		t.Errorf("the failure is %q", r.Failure)
+	}
+}
+
+func TestAReplyMustListEveryTopicAndChannel(t *testing.T) {
+	for reply, whole := range map[string]bool{
+		`[t0] [c0] [c1] [t1] [c0] [c1]`:  true,
+		`[t0] [c0] [c1] [c1] [t1] [c1]`:  false,
+		`"topics" t0 c0 c1 t0 c0 c1 t10`: false,
+	} {
+		if err := lists(2, 2)([]byte(reply)); (err == nil) != whole {
+			t.Errorf("%s: got %v", reply, err)
+		}
 	}
 }

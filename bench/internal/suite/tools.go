@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 
 	"nsq/bench/internal/load"
@@ -23,7 +24,7 @@ func tools(messages int, size string) []scenario {
 	tool := func(name, title string, target float64, run func(*trial) error) scenario {
 		g := report.Goal{Floor: 1, Target: target}
 		if messages <= 1000 {
-			g.Target = 0 // starting the process is most of the job
+			g.Target = 0 // starting the process and the last flush are most of the job
 		}
 		return measured(run, rate(name+"-"+size, fmt.Sprintf("%s, %d messages", title, messages), g))
 	}
@@ -68,8 +69,12 @@ func (s *stage) timeToDrained(t *trial, program string, args ...string) error {
 	return tool.Stop(t.ctx)
 }
 
+// consumer prepares a consuming tool. Its row runs to the last message, which
+// NSQ 1.3 holds until its output buffer times out, so both sides ask for the
+// shortest time-out that nsqd allows by default.
 func (s *stage) consumer(t *trial, program string, args ...string) *exec.Cmd {
-	return t.command(program, append(args, "--nsqd-tcp-address="+s.to.TCP, "--topic="+load.Topic(0), "--channel="+load.Channel(0))...)
+	return t.command(program, append(args, "--consumer-opt=output_buffer_timeout,25ms",
+		"--nsqd-tcp-address="+s.to.TCP, "--topic="+load.Topic(0), "--channel="+load.Channel(0))...)
 }
 
 func (w workload) toNSQ(t *trial) error {
@@ -172,12 +177,31 @@ func (w workload) nsqToHTTP(t *trial) error {
 	return sink.audit()
 }
 
+// nsqStat times polls with next to no pause between them.
 func (w workload) nsqStat(t *trial) error {
-	const polls = 200
+	const rows = 400
 	s, err := w.fill(t)
 	if err != nil {
 		return err
 	}
-	return t.timeToExit(t.command("nsq_stat", "--nsqd-http-address="+s.to.HTTP, "--topic="+load.Topic(0),
-		"--channel="+load.Channel(0), "--interval=1ms", "--count="+strconv.Itoa(polls)), polls)
+	output, err := t.scratchFile()
+	if err != nil {
+		return err
+	}
+	cmd := t.command("nsq_stat", "--nsqd-http-address="+s.to.HTTP, "--topic="+load.Topic(0),
+		"--channel="+load.Channel(0), "--interval=1ns", "--count="+strconv.Itoa(rows))
+	cmd.Stdout = output
+	if err := t.timeToExit(cmd, rows+1); err != nil { // the first poll gives no row
+		return err
+	}
+	table, err := os.ReadFile(output.Name())
+	if err != nil {
+		return err
+	}
+	// No rates, and every message both in the depth and in the count.
+	right := regexp.MustCompile(fmt.Sprintf(`(?m)^ +0 +0 \| +%d .* %[1]d +0$`, s.Messages))
+	if got := len(right.FindAll(table, -1)); got != rows {
+		return fmt.Errorf("nsq_stat printed %d right rows in place of %d: %.400s", got, rows, table)
+	}
+	return nil
 }

@@ -44,10 +44,16 @@ func runTrial(ctx context.Context, c Config, rows []report.Row, s *side) (err er
 	defer func() { err = errors.Join(err, t.close()) }()
 
 	runtime.GC() // of the last trial's garbage, now and not on the clock
-	if err = s.run(t); err != nil && len(t.processes) > 0 {
-		return errors.Join(err, t.processes[0].Alive())
+	if err = s.run(t); err == nil {
+		t.logUnprofiled()
+		return t.profiler.wait()
 	}
-	return errors.Join(err, t.profiler.wait())
+	cancel()
+	t.profiler.wait() // its error is only that it was cut short
+	if len(t.processes) > 0 {
+		err = errors.Join(err, t.processes[0].Alive())
+	}
+	return err
 }
 
 func (t *trial) close() error {

@@ -34,11 +34,12 @@ func measured(run func(*trial) error, rows ...report.Row) scenario {
 }
 
 // A workload is a flow, and the nsqd that it goes through. Its methods backlog,
-// exchange and latency are ways to run it.
+// exchange, latency and others are ways to run it.
 type workload struct {
 	load.Flow
 	flags                      []string
 	tls, snappy, deflate, auth bool
+	unbuffered                 bool
 	policy                     string // JSON, for every channel
 }
 
@@ -55,7 +56,7 @@ func (w workload) prepare(t *trial) (*stage, error) {
 	w.Messages = t.scaled(w.Messages)
 	s := &stage{Flow: w.Complete()}
 
-	flags, opts := slices.Clone(w.flags), wire.Options{Snappy: w.snappy, Deflate: w.deflate}
+	flags, opts := slices.Clone(w.flags), wire.Options{Snappy: w.snappy, Deflate: w.deflate, Unbuffered: w.unbuffered}
 	if w.auth {
 		flags, opts.Secret = append(flags, t.authServer()), secret
 	}
@@ -100,13 +101,13 @@ func (w workload) createChannels(s *stage) error {
 		}
 	}
 	if s.Topics*s.Channels > 10 {
-		s.nsqd.settle()
+		s.nsqd.Settle()
 	}
 	return nil
 }
 
 // backlog publishes everything and then consumes it, timing the two as rows 0
-// and 1. Without a row 1, the consuming is only the check, done the quick way.
+// and 1.
 func (w workload) backlog(t *trial) error {
 	s, err := w.prepare(t)
 	if err != nil {
@@ -115,10 +116,8 @@ func (w workload) backlog(t *trial) error {
 	if err := s.Publish(t.ctx, s.to, s.nsqd.meter(0)); err != nil {
 		return err
 	}
-	if len(t.rows) > 1 {
-		if err := s.nsqd.settleBacklog(); err != nil {
-			return err
-		}
+	if err := s.nsqd.settleBacklog(); err != nil {
+		return err
 	}
 	return s.drain(t, 1)
 }
@@ -178,7 +177,7 @@ func (w workload) latency(quantiles ...float64) func(*trial) error {
 			return err
 		}
 		var cost report.Sample
-		m := s.nsqd.meter(0)
+		m := s.nsqd.meter(slices.IndexFunc(t.rows, t.wants)) // the row names the profile
 		m.deliver = func(sample report.Sample, _ time.Duration, _ int) { cost = sample }
 
 		ctx, stopPolling := context.WithCancel(t.ctx)

@@ -8,7 +8,10 @@ import (
 
 // AppendBody appends a size and the bytes that it counts.
 func AppendBody(dst, body []byte) []byte {
-	return append(binary.BigEndian.AppendUint32(dst, uint32(len(body))), body...)
+	dst, mark := BeginBody(dst)
+	dst = append(dst, body...)
+	EndBody(dst, mark)
+	return dst
 }
 
 // BeginBody appends room for a size. Append the body and pass mark to EndBody.

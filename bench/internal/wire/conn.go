@@ -5,11 +5,16 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"sync/atomic"
+	"time"
 
 	"nsq/internal/protocol"
 )
@@ -21,7 +26,7 @@ const (
 )
 
 // A Conn is one TCP connection to nsqd. It is for one goroutine, except that
-// on an uncompressed connection Send may run beside a reader.
+// on an uncompressed connection Send and Barrier may run beside a reader.
 type Conn struct {
 	socket net.Conn
 	detach func() bool // from the context of Dial
@@ -34,6 +39,8 @@ type Conn struct {
 
 	messages []protocol.Message
 	answers  []byte // FINs and REQs that Flush will send
+
+	barrier atomic.Pointer[func()] // waits for the answer to Barrier
 }
 
 // Dial connects and negotiates opts. The connection is closed when ctx ends.
@@ -100,6 +107,21 @@ func (c *Conn) Replies() (int, error) {
 	return n, nil
 }
 
+// IdleUntil only answers heartbeats until a time, which may have passed.
+func (c *Conn) IdleUntil(t time.Time) error {
+	if !time.Now().Before(t) {
+		return nil
+	}
+	if err := c.socket.SetReadDeadline(t); err != nil {
+		return err
+	}
+	reply, err := c.reply()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return c.socket.SetReadDeadline(time.Time{})
+	}
+	return cmp.Or(err, fmt.Errorf("got %.40q unasked", reply))
+}
+
 func (c *Conn) reply() ([]byte, error) {
 	for {
 		f, err := c.next()
@@ -136,7 +158,7 @@ func (c *Conn) next() (frame, error) {
 	switch {
 	case len(f) < protocol.FrameHeaderSize:
 		return nil, fmt.Errorf("nsqd sent a frame of %d bytes", len(f))
-	case f.kind() == protocol.FrameError:
+	case f.kind() == protocol.FrameError && !c.passesBarrier(f):
 		return nil, fmt.Errorf("nsqd answered %s", f.data())
 	case f.says(protocol.Heartbeat):
 		return f, c.Send([]byte("NOP\n"))

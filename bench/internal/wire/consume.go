@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"fmt"
 	"time"
 
@@ -29,7 +30,7 @@ func (c *Conn) Receive() ([]protocol.Message, error) {
 			return nil, err
 		case f.kind() == protocol.FrameMessage && protocol.Message(f).Whole():
 			c.messages = append(c.messages, protocol.Message(f))
-		case f.kind() != protocol.FrameResponse:
+		case f.kind() != protocol.FrameResponse && f.kind() != protocol.FrameError: // the barrier's
 			return nil, fmt.Errorf("got %.40q in place of a message", f.data())
 		}
 	}
@@ -55,6 +56,25 @@ func (c *Conn) Flush() error {
 	answers := c.answers
 	c.answers = answers[:0]
 	return c.Send(answers)
+}
+
+// Barrier has Receive call passed once nsqd has handled every command sent so
+// far. FIN and REQ have no reply, so it follows them with a command that nsqd
+// refuses without closing the connection.
+func (c *Conn) Barrier(passed func()) error {
+	c.barrier.Store(&passed)
+	return c.Send([]byte("TOUCH ffffffffffffffff\n"))
+}
+
+func (c *Conn) passesBarrier(refusal frame) bool {
+	if !bytes.HasPrefix(refusal.data(), []byte("E_TOUCH_FAILED")) {
+		return false
+	}
+	passed := c.barrier.Swap(nil)
+	if passed != nil {
+		(*passed)()
+	}
+	return passed != nil
 }
 
 // FinishNext finishes what one Receive brings, unseen, and returns how many.

@@ -20,6 +20,8 @@ type Options struct {
 	Snappy  bool
 	Deflate bool
 	Secret  string // sent with AUTH
+
+	Unbuffered bool // nsqd is to send each message at once
 }
 
 // features are the keys that IDENTIFY and its reply share.
@@ -30,7 +32,7 @@ type features struct {
 }
 
 func (c *Conn) negotiate(opts Options) error {
-	if err := c.identify(features{opts.TLS != nil, opts.Snappy, opts.Deflate}); err != nil {
+	if err := c.identify(features{opts.TLS != nil, opts.Snappy, opts.Deflate}, opts.Unbuffered); err != nil {
 		return err
 	}
 	if opts.TLS != nil {
@@ -54,12 +56,17 @@ func (c *Conn) negotiate(opts Options) error {
 
 // identify fails unless the server grants exactly what was asked: a run with a
 // feature silently off would measure something else.
-func (c *Conn) identify(asked features) error {
+func (c *Conn) identify(asked features, unbuffered bool) error {
+	var bufferSize int // 0 is the default
+	if unbuffered {
+		bufferSize = -1
+	}
 	body, err := json.Marshal(struct {
 		features
-		Negotiate bool   `json:"feature_negotiation"`
-		UserAgent string `json:"user_agent"`
-	}{asked, true, "bench"})
+		Negotiate  bool   `json:"feature_negotiation"`
+		UserAgent  string `json:"user_agent"`
+		BufferSize int    `json:"output_buffer_size,omitempty"`
+	}{asked, true, "bench", bufferSize})
 	if err != nil {
 		return err
 	}
@@ -67,12 +74,18 @@ func (c *Conn) identify(asked features) error {
 	if err != nil {
 		return err
 	}
-	var granted features
+	var granted struct {
+		features
+		BufferSize int `json:"output_buffer_size"`
+	}
 	if err := json.Unmarshal(reply, &granted); err != nil {
 		return fmt.Errorf("reply to IDENTIFY: %w", err)
 	}
-	if granted != asked {
-		return fmt.Errorf("asked for %+v and got %+v", asked, granted)
+	if granted.features != asked {
+		return fmt.Errorf("asked for %+v and got %+v", asked, granted.features)
+	}
+	if unbuffered && granted.BufferSize != 1 {
+		return fmt.Errorf("asked for no output buffer and got one of %d bytes", granted.BufferSize)
 	}
 	return nil
 }
