@@ -17,7 +17,7 @@ import (
 // overflows it.
 func (c Config) deferred(messages int) workload {
 	return workload{
-		Flow:  load.Flow{Messages: messages, Publishers: 2, Pipeline: 256, Deferred: 1, Delay: c.outlast(messages, 12*time.Microsecond)},
+		Flow:  load.Flow{Messages: messages, Publishers: 2, Pipeline: 256, Deferred: 1, Delay: c.outlast(messages, 10*time.Microsecond)},
 		flags: memQueue(int(float64(messages)*c.Scale) + 1),
 	}
 }

@@ -38,8 +38,8 @@ func features(c Config) []scenario {
 
 	add("dpub-10k", "DPUB until 10,000 are pending", c.deferred(10_000).delayed)
 	add("dpub-1m", "DPUB until a million are pending", c.deferred(1_000_000).delayed)
-	add("req-10k", "REQ with a delay until 10,000 are pending", c.requeued(10_000, 6*time.Microsecond).delayed)
-	add("req-1m", "REQ with a delay until a million are pending", c.requeued(1_000_000, 6*time.Microsecond).delayed)
+	add("req-10k", "REQ with a delay until 10,000 are pending", c.requeued(10_000, 5*time.Microsecond).delayed)
+	add("req-1m", "REQ with a delay until a million are pending", c.requeued(1_000_000, 5*time.Microsecond).delayed)
 	add("topics-10", "10 busy topics", busyTopics(500_000, 10).exchange)
 	add("topics-1000", "1,000 busy topics", busyTopics(1_000_000, 1000).exchange)
 	return all

@@ -126,7 +126,7 @@ func (w workload) nsqToFile(compress bool) func(*trial) error {
 		}
 		// By default NSQ 1.3's tool waits 30 s to sync its last messages.
 		dir := filepath.Join(t.dir, "output")
-		if err := s.timeToDrained(t, "nsq_to_file", "--output-dir="+dir, "--sync-interval=100ms", "--gzip="+strconv.FormatBool(compress)); err != nil {
+		if err := s.timeToDrained(t, "nsq_to_file", "--output-dir="+dir, "--sync-interval=25ms", "--gzip="+strconv.FormatBool(compress)); err != nil {
 			return err
 		}
 		files, err := os.ReadDir(dir)
