@@ -66,14 +66,19 @@ func TestMetrics(t *testing.T) {
 	}
 }
 
-func TestStatsd(t *testing.T) {
-	t.Parallel()
+func statsdServer(t *testing.T) net.PacketConn {
 	server, err := net.ListenPacket("udp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer server.Close()
+	t.Cleanup(func() { server.Close() })
 	server.SetReadDeadline(time.Now().Add(proctest.Patience))
+	return server
+}
+
+func TestStatsd(t *testing.T) {
+	t.Parallel()
+	server := statsdServer(t)
 	n := start(t, "--statsd-address="+server.LocalAddr().String(), "--statsd-interval=50ms", "--statsd-udp-packet-size=200",
 		"--statsd-exclude-ephemeral", "--broadcast-http-port=80")
 	n.Create("t", "c", "e#ephemeral")
@@ -88,5 +93,18 @@ func TestStatsd(t *testing.T) {
 				t.Fatalf("waiting for %s: got %q, %v", want, got, err)
 			}
 		}
+	}
+}
+
+func TestStatsdWithoutMemoryFigures(t *testing.T) {
+	t.Parallel()
+	server := statsdServer(t)
+	start(t, "--statsd-address="+server.LocalAddr().String(), "--statsd-interval=10ms", "--statsd-udp-packet-size=1000",
+		"--statsd-prefix=", "--statsd-mem-stats=false").Create("t")
+	packet := make([]byte, 1000)
+	size, _, err := server.ReadFrom(packet)
+	want := "topic.t.message_count:0|c\ntopic.t.message_bytes:0|c\ntopic.t.depth:0|g\ntopic.t.backend_depth:0|g\n"
+	if got := string(packet[:size]); got != want {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -2,6 +2,7 @@ package nsqd_test
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -115,5 +116,24 @@ func TestTopologyAwareConsumption(t *testing.T) {
 	}
 	if c := n.Channel("t", "c"); c.Int("zone_local_msg_count") != 3 || c.Int("region_local_msg_count") != 3 || c.Int("global_msg_count") != 1 {
 		t.Errorf("got %v", c)
+	}
+}
+
+func TestRenewedCertificateIsPickedUpUnasked(t *testing.T) {
+	t.Parallel()
+	ca := certtest.NewCA(t)
+	cert, renewed := ca.Issue("first"), ca.Issue("second")
+	n := start(t, tlsFlags(cert)...)
+	if err := errors.Join(os.Rename(renewed.CertFile, cert.CertFile), os.Rename(renewed.KeyFile, cert.KeyFile)); err != nil {
+		t.Fatal(err)
+	}
+	n.awaitLog("TLS: loaded the changed files")
+	conn, err := tls.Dial("tcp", n.HTTPSAddr().String(), &tls.Config{RootCAs: ca.Pool})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if got := conn.ConnectionState().PeerCertificates[0].Subject.CommonName; got != "second" {
+		t.Errorf("the certificate is the %s", got)
 	}
 }

@@ -3,8 +3,10 @@ package e2e
 import (
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -53,6 +55,34 @@ func TestNSQDAnnounces(t *testing.T) {
 	}
 	n.Must("POST /topic/delete?topic=t", "")
 	nsqdAwaitProducers(t, secondAPI, "t", 0)
+}
+
+func TestNSQDAnnouncesItsPlaceAndWithdrawsChannels(t *testing.T) {
+	t.Parallel()
+	lookupd, api := nsqdLookupd(t)
+	n := nsqdStart(t, "--lookupd-tcp-address="+lookupd.Addr("TCP"), "--topology-zone=z", "--topology-region=r")
+	awaitRegistered := func(want ...string) {
+		t.Helper()
+		proctest.Eventually(t, fmt.Sprint("the node to hold ", want), func() bool {
+			var held map[string]any
+			api.Get("/debug", &held)
+			delete(held, "client::")
+			return slices.Equal(slices.Sorted(maps.Keys(held)), want)
+		})
+	}
+	n.Create("t", "c")
+	onPlain := nsqtest.Dial(t, n.tcp).Subscribe("t", "e#ephemeral", 0)
+	onEphemeral := nsqtest.Dial(t, n.tcp).Subscribe("u#ephemeral", "e#ephemeral", 0)
+	awaitRegistered("channel:t:c", "channel:t:e#ephemeral", "channel:u#ephemeral:e#ephemeral", "topic:t:", "topic:u#ephemeral:")
+	if got := api.Must("GET /lookup?topic=t", ""); !strings.Contains(got, `"topology_zone":"z","topology_region":"r"`) {
+		t.Errorf("got %s", got)
+	}
+
+	onPlain.Close()
+	onEphemeral.Close()
+	awaitRegistered("channel:t:c", "topic:t:")
+	n.Must("POST /channel/delete?topic=t&channel=c", "")
+	awaitRegistered("topic:t:")
 }
 
 // TestNSQDClusterLosesNothing has one topic for each mix of TLS and compression.

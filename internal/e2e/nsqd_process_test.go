@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,6 +22,11 @@ func TestNSQDExitCodes(t *testing.T) {
 	const fatal = `(?m)^\[nsqd\] \d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d{6} FATAL: `
 	busy := t.TempDir()
 	nsqdStart(t, "--data-path="+busy)
+	damaged, unwritable := t.TempDir(), t.TempDir()
+	nsqtest.Rewrite(t, filepath.Join(damaged, "nsqd.dat"), `{"topics":`)
+	if err := os.Mkdir(filepath.Join(unwritable, "nsqd.dat.tmp"), 0o700); err != nil { // a mode would not stop root
+		t.Fatal(err)
+	}
 	for _, c := range []struct {
 		file, flags    string
 		code           int
@@ -39,6 +45,8 @@ func TestNSQDExitCodes(t *testing.T) {
 		{flags: "--check-config --node-id=-1", code: 1, stdout: "^$", stderr: fatal + "failed to instantiate nsqd - --node-id"},
 		{flags: "--check-config --enable-experiment=topology", stderr: "WARNING: .*unknown experiment"},
 		{flags: "--data-path=" + busy, code: 1, stderr: fatal + "failed to instantiate nsqd - failed to lock data-path: .* in use"},
+		{flags: "--data-path=" + damaged, code: 1, stderr: fatal + "failed to load metadata - .*nsqd.dat is damaged"},
+		{flags: "--data-path=" + unwritable, code: 1, stderr: fatal + "failed to persist metadata - data path is not writable"},
 		{flags: "--export --data-path=" + busy, code: 1, stderr: fatal + "failed to export - failed to lock data-path"},
 		{
 			file:   "\uFEFFmax_req_timeout = '2h'\r\n[[policy]] # all\r\nchannel = ''\r\nmax_attempts = 5\r\n",
@@ -56,6 +64,18 @@ func TestNSQDExitCodes(t *testing.T) {
 		if code := p.Wait(); code != c.code || !regexp.MustCompile(c.stdout).MatchString(p.Stdout()) || !regexp.MustCompile(c.stderr).MatchString(p.Log()) {
 			t.Errorf("%+v: exit %d, stdout %q, stderr %q", c, code, p.Stdout(), p.Log())
 		}
+	}
+}
+
+func TestNSQDLogsItsVersionAndUsesItsNodeID(t *testing.T) {
+	t.Parallel()
+	n := nsqdStart(t, "--node-id=777")
+	n.WaitLog(`INFO: nsqd v1\.3\.0\+\S+ \(built w/go.+\)\n`)
+	n.WaitLog(`INFO: ID: 777\n`)
+	n.Publish("t", "m")
+	m := nsqtest.Dial(t, n.tcp).Subscribe("t", "c", 1).Message()
+	if id, err := strconv.ParseUint(m.ID, 16, 64); err != nil || id>>12%1024 != 777 {
+		t.Errorf("the ID is %s", m.ID)
 	}
 }
 

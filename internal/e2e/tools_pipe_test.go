@@ -108,6 +108,38 @@ func TestTailEndsQuietlyOnAClosedPipe(t *testing.T) {
 	toolsWantEach(t, node.take(len(bodies)), bodies)
 }
 
+func TestTailFailsOnAnyOtherWriteError(t *testing.T) {
+	t.Parallel()
+	node := toolsStartNode(t)
+	node.publish("t", "m")
+	readOnly, err := os.Open(nsqtest.WriteFile(t, ""))
+	toolsMust(t, err)
+	defer readOnly.Close()
+	cmd := proctest.Command(t, "nsq_tail", "--topic=t", "--channel=c", "--nsqd-tcp-address="+node.tcp)
+	cmd.Stdout = readOnly
+	tool := proctest.StartCommand(t, cmd)
+	toolsWantExit(t, tool.Wait(), 1)
+	tool.WaitLog("cannot print")
+	toolsWantSame(t, node.take(1), []string{"m"})
+}
+
+func TestTailPollsWhenItLosesANode(t *testing.T) {
+	t.Parallel()
+	lookupd, api := nsqdLookupd(t)
+	flag := "--lookupd-tcp-address=" + lookupd.Addr("TCP")
+	nodes := []*nsqdProcess{nsqdStart(t, flag), nsqdStart(t, flag)} // with no node left, it would poll anyway
+	for _, n := range nodes {
+		n.Create("t")
+	}
+	nsqdAwaitProducers(t, api, "t", len(nodes))
+	proctest.Start(t, "nsq_tail", "--topic=t", "--channel=c", "--lookupd-http-address="+lookupd.Addr("HTTP"), "--consumer-opt=lookupd_poll_interval,5m")
+	for _, n := range nodes {
+		n.AwaitChannel("t", "c", "client_count", 1)
+	}
+	nodes[0].Must("POST /channel/delete?topic=t&channel=c", "")
+	nodes[0].AwaitChannel("t", "c", "client_count", 1)
+}
+
 func TestTailRedialsItsSource(t *testing.T) {
 	t.Parallel()
 	before, after := toolsStartNode(t), toolsStartNode(t)

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -83,6 +84,32 @@ func TestToHTTPFailureDefersAndPauses(t *testing.T) {
 	if _, c := node.stats("t"); c.Deferred != 1 || c.Depth != 1 {
 		t.Errorf("the channel is %+v, want the second message untouched", c)
 	}
+}
+
+func TestToHTTPDelayGrowsWithAttemptsUpToItsCap(t *testing.T) {
+	t.Parallel()
+	node, endpoint := toolsStartNode(t), toolsStartEndpoint(t, 4)
+	proxy := toolsStartProxy(t, node.tcp)
+	node.publish("t", "m")
+	proctest.Start(t, "nsq_to_http", "--topic=t", "--nsqd-tcp-address="+proxy.addr, "--post="+endpoint.URL,
+		"--consumer-opt=default_requeue_delay,2ms", "--consumer-opt=max_requeue_delay,7ms", "--consumer-opt=max_backoff_duration,0s")
+	node.awaitFinished(1)
+	var delays []string
+	for _, match := range regexp.MustCompile(`REQ \w+ (\d+)\n`).FindAllStringSubmatch(proxy.sent.String(), -1) {
+		delays = append(delays, match[1])
+	}
+	toolsWantSame(t, delays, []string{"2", "4", "6", "7"})
+}
+
+func TestToHTTPToAllStopsAtTheFirstFailure(t *testing.T) {
+	t.Parallel()
+	node := toolsStartNode(t)
+	before, failing, after := toolsStartEndpoint(t, 0), toolsStartEndpoint(t, 2), toolsStartEndpoint(t, 0)
+	node.publish("t", "m")
+	node.consume("nsq_to_http", append(toolsRetryAtOnce, "--mode=all", "--post="+before.URL, "--post="+failing.URL, "--post="+after.URL)...)
+	node.awaitFinished(1)
+	toolsWantSame(t, before.bodies(), []string{"m", "m", "m"})
+	toolsWantSame(t, after.bodies(), []string{"m"})
 }
 
 func TestToHTTPDestinations(t *testing.T) {
