@@ -1,8 +1,9 @@
 // The frame around every page, and the choice of page.
 import { render } from "preact";
 import { useLayoutEffect } from "preact/hooks";
-import { Overlays, secret } from "./components/dialog.js";
+import { Overlays } from "./components/dialog.js";
 import { RangeMenu } from "./components/graphs.js";
+import { secret } from "./components/secret.js";
 import { Badge } from "./components/widgets.js";
 import { html } from "./lib/html.js";
 import { live } from "./lib/poll.js";

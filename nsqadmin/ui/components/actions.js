@@ -1,11 +1,13 @@
 // What an admin can do to topics, channels and nodes.
 /** @import {Channel, Children, ClusterNode, Scope, Topic} from "../lib/types.js" */
-import { isUp, scopeOf } from "../lib/history.js";
+import { channelsOf, isUp, scopeOf } from "../lib/cluster.js";
 import { html } from "../lib/html.js";
+import { backlogLoss, channelLoss, topicLoss } from "../lib/loss.js";
 import { hrefOf, navigate, pathOf } from "../lib/router.js";
 import { settings } from "../lib/settings.js";
-import { backlogLoss, channelLoss, channelsOf, confirm, topicLoss } from "./confirm.js";
-import { Dialog, done, failed, guarded, openDialog } from "./dialog.js";
+import { confirm } from "./confirm.js";
+import { Dialog, done, failed, openDialog } from "./dialog.js";
+import { guarded } from "./secret.js";
 import { Field } from "./widgets.js";
 
 /**

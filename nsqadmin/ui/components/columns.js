@@ -1,8 +1,9 @@
 // Table columns for topics and channels, whether merged or on one node.
 /** @import {Channel, Topic} from "../lib/types.js" */
 /** @import {Column} from "./table.js" */
+import { scopeOf } from "../lib/cluster.js";
 import { count, nanos, rate } from "../lib/format.js";
-import { historyOf, scopeOf } from "../lib/history.js";
+import { historyOf } from "../lib/history.js";
 import { html } from "../lib/html.js";
 import { hrefOf } from "../lib/router.js";
 import { severity, troublesOf } from "../lib/trouble.js";

@@ -1,15 +1,14 @@
 // Questions that come before an action, with what it will destroy.
-/** @import {Channel, Children, Overview, Scope, Topic} from "../lib/types.js" */
+/** @import {Children, Overview, Scope, Topic} from "../lib/types.js" */
+/** @import {Loss} from "../lib/loss.js" */
 /** @import {Polled} from "../lib/poll.js" */
 import { request } from "../lib/api.js";
+import { isUp } from "../lib/cluster.js";
 import { count, plural, some, sum } from "../lib/format.js";
-import { isUp } from "../lib/history.js";
 import { html } from "../lib/html.js";
 import { usePoll } from "../lib/poll.js";
 import { Dialog, openDialog } from "./dialog.js";
 import { Notice } from "./widgets.js";
-
-/** @typedef {Record<string, number>} Loss numbers of messages, by a word for their state */
 
 /**
  * @typedef {object} Question
@@ -51,20 +50,3 @@ function Destructive({ scope, loss, dialog, text }) {
     <//>
   `;
 }
-
-/** @param {Topic[]} topics */
-export const channelsOf = (topics) => topics.flatMap((topic) => topic.channels);
-
-/** @param {Channel[]} channels */
-export const channelLoss = (channels) => ({
-  waiting: sum(channels, (c) => c.depth),
-  "in flight": sum(channels, (c) => c.in_flight_count),
-  deferred: sum(channels, (c) => c.deferred_count),
-  dead: sum(channels, (c) => c.dead_count),
-});
-
-/** @param {Topic[]} topics */
-export const backlogLoss = (topics) => ({ "in the topic's own backlog": sum(topics, (t) => t.depth) });
-
-/** @param {Topic[]} topics */
-export const topicLoss = (topics) => ({ ...backlogLoss(topics), ...channelLoss(channelsOf(topics)) });

@@ -1,7 +1,7 @@
 /** @import {Channel, Consumer} from "../lib/types.js" */
 /** @import {Column} from "./table.js" */
+import { placeOf, scopeOf } from "../lib/cluster.js";
 import { nanos } from "../lib/format.js";
-import { scopeOf } from "../lib/history.js";
 import { html } from "../lib/html.js";
 import { hrefOf } from "../lib/router.js";
 import { Table, figure } from "./table.js";
@@ -12,7 +12,7 @@ import { Badge, Card, Empty } from "./widgets.js";
 /** @param {{consumer: Consumer}} props */
 function Features({ consumer: c }) {
   const identity = c.auth_identity || "authenticated";
-  const place = [c.topology_region, c.topology_zone].filter(Boolean).join(" / ");
+  const place = placeOf(c);
   // The URL comes from an auth server: any other scheme could run a script.
   const linked = /^https?:\/\//i.test(c.auth_identity_url);
   return html`

@@ -1,12 +1,11 @@
 // Dialogs and toasts. They live outside the page, so that no refresh can close one.
-/** @import {Children} from "../lib/types.js" */
-/** @import {Options} from "../lib/api.js" */
+/** @import {Children, Reply} from "../lib/types.js" */
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { ApiError, explain, request } from "../lib/api.js";
+import { explain } from "../lib/api.js";
 import { html } from "../lib/html.js";
 import { reload } from "../lib/poll.js";
 import { Store } from "../lib/store.js";
-import { Field, Notice, withFields } from "./widgets.js";
+import { Notice, withFields } from "./widgets.js";
 
 const TOAST_MS = 6000;
 
@@ -37,7 +36,7 @@ export const openDialog = (render) => overlay(dialogs, render);
 /**
  * Reports an action that succeeded, and shows its effect. A warning stays until it is dismissed.
  * @param {string} text
- * @param {{message: string}} reply
+ * @param {Reply} reply
  */
 export function done(text, { message }) {
   const remove = toast(message ? "warn" : "good", message ? `${text}, but not everywhere. ${message}` : `${text}.`);
@@ -95,52 +94,4 @@ export function Dialog({ title, verb, danger, waiting, submit, close, children }
       </form>
     </dialog>
   `;
-}
-
-/** The secret that nodes want. It is kept only as long as this document. */
-export const secret = new Store("");
-
-/**
- * @param {ApiError} refusal
- * @returns {Promise<boolean>} whether the user gave one
- */
-function askForSecret(refusal) {
-  return new Promise((resolve) => {
-    /** @param {Record<string, string>} fields */
-    const submit = (fields) => {
-      secret.set(fields.secret);
-      resolve(true);
-    };
-    openDialog((remove) => {
-      const close = () => {
-        remove();
-        resolve(false);
-      };
-      return html`
-        <${Dialog} title="A secret is needed" verb="Continue" submit=${submit} close=${close}>
-          <p>${refusal.message}</p>
-          <${Field} label="Secret" hint="Passed on to the nodes that ask for it, and forgotten when you reload or close this tab.">
-            <input name="secret" type="password" autocomplete="off" required />
-          <//>
-        <//>
-      `;
-    });
-  });
-}
-
-/**
- * Like request, for calls that nodes may guard: asks for the secret, and tries again.
- * @param {string} method
- * @param {string} path
- * @param {Options} options
- */
-export async function guarded(method, path, options = {}) {
-  for (;;) {
-    try {
-      return await request(method, path, { ...options, secret: secret.value });
-    } catch (error) {
-      const wantsSecret = error instanceof ApiError && ["AUTH_REQUIRED", "SECRET_REFUSED"].includes(error.code);
-      if (!wantsSecret || !(await askForSecret(error))) throw error;
-    }
-  }
 }

@@ -1,9 +1,10 @@
 // Graphs from Graphite, where one is configured.
 /** @import {Channel, Scope, Topic} from "../lib/types.js" */
+/** @import {Polled} from "../lib/poll.js" */
 /** @import {Column} from "./table.js" */
 import { request } from "../lib/api.js";
+import { scopeOf } from "../lib/cluster.js";
 import { imageURL, latencyMetric, target } from "../lib/graphite.js";
-import { scopeOf } from "../lib/history.js";
 import { html } from "../lib/html.js";
 import { usePoll } from "../lib/poll.js";
 import { address, setParam } from "../lib/router.js";
@@ -48,6 +49,7 @@ function Graph({ scope, metric, label, size }) {
 
 /** @param {{series: string, interval: number}} props */
 function Rate({ series, interval }) {
+  /** @type {Polled<{rate: string}>} */
   const { data, error } = usePoll((signal) => request("GET", "/graphite", { query: { metric: "rate", target: series }, signal }), Math.max(10, interval) * 1000);
   const known = data && data.rate !== "N/A";
   return html`<span class="graph-rate" title=${error ?? "Messages a second, from Graphite"}>${known ? `${data.rate}/s` : (data || error) && "N/A"}</span>`;

@@ -1,12 +1,13 @@
 // One message in the browser: a line that opens to show its body.
-/** @import {Message, Scope} from "../lib/types.js" */
+/** @import {Children, Message, MessagePage, Scope} from "../lib/types.js" */
 import { useMemo, useState } from "preact/hooks";
 import { asHex, asJSON, asText, decodeBase64, isBinary } from "../lib/body.js";
 import { bytes, duration, plural, since } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { Action } from "./actions.js";
 import { confirm } from "./confirm.js";
-import { done, failed, guarded } from "./dialog.js";
+import { done, failed } from "./dialog.js";
+import { guarded } from "./secret.js";
 import { Choice } from "./widgets.js";
 
 const PREVIEW_LENGTH = 300;
@@ -14,7 +15,7 @@ const PREVIEW_LENGTH = 300;
 /** @param {number} ns */
 const dateOf = (ns) => new Date(ns / 1e6).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
 
-/** @param {{body: Uint8Array, children: import("../lib/types.js").Children}} props */
+/** @param {{body: Uint8Array, children: Children}} props */
 function Body({ body, children }) {
   const text = useMemo(() => asText(body), [body]);
   const json = useMemo(() => asJSON(text), [text]);
@@ -37,6 +38,7 @@ export function MessageRow({ message, scope, onGone }) {
   const query = { ...scope, node, id };
 
   const loadWhole = async () => {
+    /** @type {MessagePage} */
     const { messages } = await guarded("GET", "/messages", { query: { ...query, state: scope.channel && state } });
     if (!messages.length) throw new Error(`Message ${id} is no longer ${state.replace("_", " ")}.`);
     setBody(decodeBase64(messages[0].body));

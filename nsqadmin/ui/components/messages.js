@@ -1,30 +1,20 @@
 // The message browser of a topic or a channel, across its nodes.
-/** @import {Channel, ClusterNode, Message, Scope, Topic} from "../lib/types.js" */
+/** @import {Channel, ClusterNode, Message, MessagePage, Reply, Scope, Topic} from "../lib/types.js" */
 import { useEffect, useRef, useState } from "preact/hooks";
 import { explain } from "../lib/api.js";
-import { compact, plural, some } from "../lib/format.js";
-import { isUp, scopeOf } from "../lib/history.js";
+import { channelsOf, scopeOf } from "../lib/cluster.js";
+import { compact, plural } from "../lib/format.js";
 import { html } from "../lib/html.js";
+import { channelLoss } from "../lib/loss.js";
 import { useParam } from "../lib/router.js";
 import { settings } from "../lib/settings.js";
 import { Action, describe } from "./actions.js";
-import { channelLoss, channelsOf, confirm } from "./confirm.js";
-import { done, guarded } from "./dialog.js";
+import { confirm } from "./confirm.js";
+import { done } from "./dialog.js";
 import { MessageRow } from "./message.js";
+import { IfSupported } from "./nodes.js";
+import { guarded } from "./secret.js";
 import { Card, Choice, Empty, Loading, Notice, Warning, withFields } from "./widgets.js";
-
-/**
- * Shows its children if any of the nodes has the feature, and names those that lack it.
- * @param {{feature: string, nodes: ClusterNode[], children: import("../lib/types.js").Children}} props
- */
-export function IfSupported({ feature, nodes, children }) {
-  const up = nodes.filter(isUp);
-  const old = up.filter((node) => !node.extended).map((node) => node.name);
-  if (old.length && old.length === up.length) {
-    return html`<${Card}><${Empty} title="${feature} are not available">NSQ 1.3, which runs on ${some(old)}, does not offer them.<//><//>`;
-  }
-  return html`${old.length > 0 && html`<${Notice}>${feature} are not available on ${some(old)}: NSQ 1.3 does not offer them.<//>`}${children}`;
-}
 
 /** @param {{queue: Topic | Channel, nodes: ClusterNode[]}} props */
 export function Messages({ queue, nodes }) {
@@ -76,6 +66,7 @@ function DeadActions({ scope, dead, onChange }) {
    * @param {string} past
    */
   const act = async (action, past) => {
+    /** @type {Reply & {count: number}} */
     const reply = await guarded("POST", `/dead/${action}`, { query: scope });
     done(`${past} ${plural(reply.count, "dead message")}`, reply);
     onChange();
@@ -118,11 +109,13 @@ function Listing({ scope, filter, onRefresh }) {
     update({ busy: true, error: "" });
     try {
       // A node looks through a bounded part of a backlog at a time: go on until something turns up.
+      /** @type {MessagePage} */
       let reply;
       do {
-        reply = await guarded("GET", "/messages", { query: { ...scope, ...filter, after: reply?.next ?? after }, signal: control.signal });
+        reply = await guarded("GET", "/messages", { query: { ...scope, ...filter, after }, signal: control.signal });
+        after = reply.next;
         if (reply.message) update({ warning: reply.message });
-      } while (reply.next && !reply.messages.length);
+      } while (after && !reply.messages.length);
       const { messages, next } = reply;
       setList((old) => ({ ...old, messages: [...old.messages, ...messages], next, busy: false }));
     } catch (error) {

@@ -1,12 +1,14 @@
 // The state of nodes, in words.
-/** @import {ClusterNode} from "../lib/types.js" */
+/** @import {Children, ClusterNode} from "../lib/types.js" */
 /** @import {Trouble} from "../lib/trouble.js" */
+import { isUp } from "../lib/cluster.js";
 import { plural, since, some } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { hrefOf } from "../lib/router.js";
 import { Action } from "./actions.js";
-import { done, failed, guarded } from "./dialog.js";
-import { Notice } from "./widgets.js";
+import { done, failed } from "./dialog.js";
+import { guarded } from "./secret.js";
+import { Card, Empty, Notice } from "./widgets.js";
 
 const MAX_NOTICES = 5;
 
@@ -22,7 +24,7 @@ const TROUBLES = {
 /** @param {ClusterNode} node */
 export const nodeTroubles = (node) => TROUBLES[node.state];
 
-/** @param {{name: string, hostname: string}} props */
+/** @param {{name: string, hostname?: string}} props */
 export const NodeLink = ({ name, hostname }) => html`<a href=${hrefOf({ node: name })}>${name}</a>${hostname && html` <small>${hostname}</small>`}`;
 
 /** @param {ClusterNode} node */
@@ -66,4 +68,17 @@ export function NodeNotices({ nodes }) {
     ${troubled.slice(0, MAX_NOTICES).map((node) => html`<${NodeNotice} key=${node.name} node=${node} />`)}
     ${rest.length > 0 && html`<${Notice} level="bad">Also in trouble: ${some(rest)}. <a href=${hrefOf("/nodes")}>See all nodes</a><//>`}
   `;
+}
+
+/**
+ * Shows its children if any of the nodes has the feature, and names those that lack it.
+ * @param {{feature: string, nodes: ClusterNode[], children: Children}} props
+ */
+export function IfSupported({ feature, nodes, children }) {
+  const up = nodes.filter(isUp);
+  const old = up.filter((node) => !node.extended).map((node) => node.name);
+  if (old.length && old.length === up.length) {
+    return html`<${Card}><${Empty} title="${feature} are not available">NSQ 1.3, which runs on ${some(old)}, does not offer them.<//><//>`;
+  }
+  return html`${old.length > 0 && html`<${Notice}>${feature} are not available on ${some(old)}: NSQ 1.3 does not offer them.<//>`}${children}`;
 }

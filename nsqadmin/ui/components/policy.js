@@ -1,20 +1,18 @@
 // The policy of a topic or a channel on each of its nodes, and its editor.
-/** @import {Channel, ClusterNode, Policy, Scope, Topic} from "../lib/types.js" */
+/** @import {Channel, ClusterNode, NodePolicy, Policy, Reply, Topic} from "../lib/types.js" */
 /** @import {Column} from "./table.js" */
 import { useEffect, useState } from "preact/hooks";
 import { explain } from "../lib/api.js";
+import { scopeOf } from "../lib/cluster.js";
 import { count, plural, sum } from "../lib/format.js";
-import { scopeOf } from "../lib/history.js";
 import { html } from "../lib/html.js";
 import { Action, describe } from "./actions.js";
 import { confirm } from "./confirm.js";
-import { Dialog, done, guarded, openDialog } from "./dialog.js";
-import { IfSupported } from "./messages.js";
-import { NodeLink } from "./nodes.js";
+import { Dialog, done, openDialog } from "./dialog.js";
+import { IfSupported, NodeLink } from "./nodes.js";
+import { guarded } from "./secret.js";
 import { Table } from "./table.js";
 import { Badge, Card, Field, Loading, Notice, Warning, withValue } from "./widgets.js";
-
-/** @typedef {{node: string, policy: Policy}} NodePolicy */
 
 const LABELS = /** @type {const} */ ({ max_attempts: "Max attempts", ttl: "Time to live", max_depth: "Max depth", overflow: "At max depth" });
 /** @type {Record<string, string>} */

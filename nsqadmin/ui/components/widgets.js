@@ -1,5 +1,5 @@
 // Small pieces that every page uses.
-/** @import {Children} from "../lib/types.js" */
+/** @import {Children, Reply} from "../lib/types.js" */
 /** @import {Trouble} from "../lib/trouble.js" */
 /** @import {Polled} from "../lib/poll.js" */
 import { useEffect } from "preact/hooks";
@@ -39,7 +39,7 @@ export const Loading = () => html`<div class="empty loading" role="status">Loadi
 
 /**
  * Shows what was polled, with its loading state, error and warning.
- * @template {{message: string}} T
+ * @template {Reply} T
  * @param {{from: Polled<T>, children: (data: T) => Children}} props
  */
 export const Loaded = ({ from: { data, error }, children }) => html`

@@ -1,3 +1,4 @@
+/** @import {Reply} from "./types.js" */
 import { settings } from "./settings.js";
 
 /** @typedef {{query?: Record<string, string | number | boolean | undefined>, body?: string, signal?: AbortSignal, secret?: string}} Options */
@@ -15,10 +16,11 @@ export class ApiError extends Error {
 
 /**
  * Calls nsqadmin's API and returns the decoded reply.
+ * @template [T=Reply] the shape that the caller declares
  * @param {string} method
  * @param {string} path below /api
  * @param {Options} options
- * @returns {Promise<any>}
+ * @returns {Promise<T>}
  */
 export async function request(method, path, { query = {}, body, signal, secret } = {}) {
   const url = new URL(`${settings.basePath}/api${path}`, location.origin);

@@ -1,5 +1,6 @@
 // Rates and trends, from the samples that this browser has taken.
 /** @import {Channel, Overview, Scope, Topic} from "./types.js" */
+import { isUp, scopeOf } from "./cluster.js";
 
 const MIN_STEP_SECONDS = 0.5; // a shorter step gives a rate that is mostly noise
 const MAX_STEP_SECONDS = 30; // a longer one means that nobody was looking
@@ -90,13 +91,6 @@ export function seriesOf({ node = "*", topic = "", channel = "" }) {
 }
 
 /** @param {Topic | Channel} queue */
-export const scopeOf = (queue) => ({
-  topic: queue.topic_name,
-  channel: "channel_name" in queue ? queue.channel_name : undefined,
-  node: queue.node === "*" ? undefined : queue.node,
-});
-
-/** @param {Topic | Channel} queue */
 export const historyOf = (queue) => seriesOf(scopeOf(queue));
 
 /** Running totals of the cluster, to which each row adds only the rises that it can vouch for. */
@@ -156,6 +150,3 @@ export function record(overview, scope, time) {
     if (time - (series.points.at(-1)?.time ?? 0) > FORGET_SECONDS) all.delete(key);
   }
 }
-
-/** @param {Overview["nodes"][number]} node */
-export const isUp = (node) => node.state !== "unreachable" && node.state !== "vanished";

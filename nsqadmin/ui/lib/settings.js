@@ -1,11 +1,7 @@
+/** @import {Graphite} from "./graphite.js" */
+
 /**
  * What the server wrote into the page.
- * @type {{
- *   version: string,
- *   basePath: string,
- *   admin: boolean,
- *   lookupds: string[],
- *   graphite?: {url: string, prefix: string, counterFormat: string, gaugeFormat: string, interval: number},
- * }}
+ * @type {{version: string, basePath: string, admin: boolean, lookupds: string[], graphite?: Graphite}}
  */
 export const settings = JSON.parse(document.getElementById("settings")?.textContent ?? "");

@@ -5,6 +5,8 @@
  * @typedef {{topic?: string, channel?: string, node?: string}} Scope
  */
 
+/** @typedef {{message: string}} Reply `message` is a warning, or "" */
+
 /**
  * @typedef {object} Overview
  * @property {ClusterNode[]} nodes
@@ -20,7 +22,6 @@
  * @property {boolean} extended false for NSQ 1.3, which lacks message, policy and drain routes
  * @property {boolean} draining
  * @property {string} hostname
- * @property {string} broadcast_address
  * @property {number} tcp_port
  * @property {number} http_port
  * @property {string} version
@@ -119,7 +120,11 @@
  * @property {string} [client]
  */
 
+/** @typedef {Reply & {messages: Message[], next: string}} MessagePage */
+
 /** @typedef {{max_attempts?: number, ttl?: string, max_depth?: number, overflow?: string, source?: string}} Policy */
+
+/** @typedef {{node: string, policy: Policy}} NodePolicy */
 
 /** @typedef {import("preact").ComponentChildren} Children */
 

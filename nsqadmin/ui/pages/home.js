@@ -3,13 +3,13 @@
 import { Create } from "../components/actions.js";
 import { Charts } from "../components/chart.js";
 import { column, keyOf, troubles } from "../components/columns.js";
-import { channelsOf } from "../components/confirm.js";
 import { graphColumns } from "../components/graphs.js";
 import { NodeNotices } from "../components/nodes.js";
 import { Table } from "../components/table.js";
 import { Card, Choice, Empty, Heading, Loaded, Tile, withValue } from "../components/widgets.js";
+import { channelsOf, isUp, queuesOf, scopeOf } from "../lib/cluster.js";
 import { count, plural, rate, sum } from "../lib/format.js";
-import { isUp, scopeOf, seriesOf } from "../lib/history.js";
+import { seriesOf } from "../lib/history.js";
 import { html } from "../lib/html.js";
 import { useOverview } from "../lib/poll.js";
 import { useParam } from "../lib/router.js";
@@ -25,7 +25,7 @@ export function HomePage() {
 /** @param {Overview} props */
 function Cluster({ nodes, topics }) {
   const channels = channelsOf(topics);
-  const rows = topics.flatMap((topic) => [topic, ...topic.channels]);
+  const rows = queuesOf(topics);
   const troubled = rows.filter((row) => needsAttention(troubles(row)));
   const worst = troubled.some((row) => troubles(row)[0].level === "bad") ? "bad" : "warn";
   const up = nodes.filter(isUp).length;

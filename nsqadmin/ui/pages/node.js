@@ -3,14 +3,14 @@
 import { Drain, Tombstone } from "../components/actions.js";
 import { Charts } from "../components/chart.js";
 import { channelColumns, column, keyOf } from "../components/columns.js";
-import { channelsOf } from "../components/confirm.js";
 import { Consumers } from "../components/consumers.js";
 import { Graphs } from "../components/graphs.js";
 import { NodeNotices, nodeTroubles } from "../components/nodes.js";
 import { Table } from "../components/table.js";
 import { Card, Empty, Heading, Loaded, Status, Tile } from "../components/widgets.js";
+import { channelsOf, isUp, queuesOf } from "../lib/cluster.js";
 import { bytes, count, plural, since } from "../lib/format.js";
-import { isUp, seriesOf } from "../lib/history.js";
+import { seriesOf } from "../lib/history.js";
 import { html } from "../lib/html.js";
 import { useOverview } from "../lib/poll.js";
 import { hrefOf } from "../lib/router.js";
@@ -37,7 +37,7 @@ export function NodePage({ name }) {
 
 /** @param {{node: ClusterNode, topics: Topic[]}} props */
 function Figures({ node, topics }) {
-  const rows = topics.flatMap((topic) => [topic, ...topic.channels]);
+  const rows = queuesOf(topics);
   /** @type {Column<Topic | Channel>} */
   const actions = { label: "", kind: "actions", cell: (row) => !("channel_name" in row) && html`<${Tombstone} topic=${row.topic_name} node=${node.name} />` };
   const columns = [column.path, ...channelColumns.filter((c) => c !== column.split), actions];

@@ -3,8 +3,9 @@
 import { NodeLink, NodeNotices, nodeTroubles } from "../components/nodes.js";
 import { Table, figure } from "../components/table.js";
 import { Badge, Card, Empty, Heading, Loaded, Status } from "../components/widgets.js";
+import { isUp, placeOf } from "../lib/cluster.js";
 import { count, rate } from "../lib/format.js";
-import { isUp, seriesOf } from "../lib/history.js";
+import { seriesOf } from "../lib/history.js";
 import { html } from "../lib/html.js";
 import { useOverview } from "../lib/poll.js";
 import { hrefOf } from "../lib/router.js";
@@ -40,9 +41,6 @@ function lookupdCount(node) {
  * @returns {(node: ClusterNode) => number | undefined}
  */
 const rateOf = (counter) => (node) => (isUp(node) ? seriesOf({ node: node.name }).rate(counter) : undefined);
-
-/** @param {ClusterNode} node */
-const placeOf = (node) => [node.topology_region, node.topology_zone].filter(Boolean).join(" / ");
 
 /** @param {Overview} overview */
 function content({ nodes }) {
