@@ -92,7 +92,9 @@ func (s *Server) showOverview(r *request) (any, error) {
 	now := time.Now()
 	vanished := s.roster.update(members, now)
 	members = slices.DeleteFunc(members, func(n cluster.Node) bool { return !n.MayMatch(only, filter.Topic) })
+	members = preferNamed(members, func(n cluster.Node) bool { return only != "" && n.Named(only) })
 	stats := r.cluster.Survey(r.Context(), members, filter)
+	stats = preferNamed(stats, func(s cluster.NodeStats) bool { return only != "" && s.Node.Named(only) })
 	stats = slices.DeleteFunc(stats, func(s cluster.NodeStats) bool {
 		return s.Err == nil && (only != "" && !s.Node.Named(only) || filter.Topic != "" && len(s.Topics) == 0)
 	})
@@ -104,8 +106,10 @@ func (s *Server) showOverview(r *request) (any, error) {
 		switch {
 		case node.Err != nil:
 			row.Held = s.roster.held(row.Name)
-		case filter.Topic == "":
+		case filter.Topic == "" && filter.Channel == "":
 			s.roster.measured(row.Name, row.Held, row.Draining, now)
+		default: // row.Held is only a part of what it holds
+			s.roster.measured(row.Name, nil, row.Draining, now)
 		}
 		if node.Err == nil && r.arg("node_topics") != "true" {
 			row.Topics = nil
@@ -128,6 +132,15 @@ func (s *Server) showOverview(r *request) (any, error) {
 		o.Topics = append(o.Topics, rows.topic(t))
 	}
 	return o, nil
+}
+
+// preferNamed returns only the named node if it is among nodes. Otherwise it
+// may be any of those that have not yet said who they are.
+func preferNamed[N any](nodes []N, named func(N) bool) []N {
+	if i := slices.IndexFunc(nodes, named); i >= 0 {
+		return nodes[i : i+1]
+	}
+	return nodes
 }
 
 func newNodeRow(s cluster.NodeStats) nodeRow {

@@ -27,9 +27,10 @@ type roster struct {
 type sighting struct {
 	node     cluster.Node
 	listed   time.Time
-	measured time.Time // of the two fields below
+	measured time.Time // when draining was last told
+	draining bool      // holds until the node says otherwise: a drain may take hours
+	counted  time.Time // when held was
 	held     *int64
-	draining bool
 }
 
 // update takes the present members, and returns the nodes that have vanished,
@@ -42,8 +43,8 @@ func (r *roster) update(members []cluster.Node, now time.Time) (vanished []sight
 	for _, node := range members {
 		name := node.Name()
 		s := cmp.Or(known[name], r.nodes[name], new(sighting))
-		if s.node, s.listed = node, now; now.Sub(s.measured) > heldFor {
-			s.held, s.draining = nil, false
+		if s.node, s.listed = node, now; now.Sub(s.counted) > heldFor {
+			s.held = nil
 		}
 		r.nodes[name] = s
 		delete(known, name)
@@ -63,12 +64,18 @@ func (r *roster) update(members []cluster.Node, now time.Time) (vanished []sight
 	return vanished
 }
 
-// measured notes what a node has just said of itself. held is nil if not known.
-func (r *roster) measured(name string, held *int64, draining bool, now time.Time) {
+// measured notes what a node said of itself when it was asked, unless something
+// later is known. held is nil if not known.
+func (r *roster) measured(name string, held *int64, draining bool, asked time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if s := r.nodes[name]; s != nil {
-		s.held, s.draining, s.measured = held, draining, now
+	s := r.nodes[name]
+	if s == nil || asked.Before(s.measured) {
+		return
+	}
+	s.draining, s.measured = draining, asked
+	if held != nil {
+		s.held, s.counted = held, asked
 	}
 }
 
