@@ -147,3 +147,23 @@ func (b tab) confirm(says string) {
 	b.click("dialog [type=submit]", "")
 	b.awaitGone("dialog", "")
 }
+
+// holdReply does an action, and keeps from the page the reply to the first such
+// request that follows. Once release returns, the page has dealt with it.
+func (b tab) holdReply(method, path string, action func()) (release func()) {
+	b.t.Helper()
+	eval[bool](b, fmt.Sprintf(`((real) => {
+		window.release = null;
+		window.fetch = async (url, options) => {
+			if (options.method !== %q || url.pathname !== %q) return real(url, options);
+			window.fetch = real;
+			const response = await real(url, options);
+			const body = await response.json();
+			await new Promise((resolve) => (window.release = resolve));
+			return {ok: response.ok, json: async () => body};
+		};
+	})(fetch), true`, method, path))
+	action()
+	proctest.Eventually(b.t, "the reply to "+path, func() bool { return eval[bool](b, "Boolean(window.release)") })
+	return func() { eval[bool](b, "release(), true") }
+}

@@ -79,6 +79,41 @@ func TestUIFindsPausesAndEmptiesTheStuckChannel(t *testing.T) {
 	b.await(".empty", "No channels")
 }
 
+func TestUIDialogsOverAFrozenPageAndAFailingCluster(t *testing.T) {
+	t.Parallel()
+	a := oldNode(t, "a", 1)
+	lookupd, other := mockLookupd(t, describe(a.addr, "a", "1.3.0", "orders")), mockLookupd(t)
+	b := openTab(t, startAdmin(t, viaLookupds(lookupd.addr, other.addr)).url("/topics/orders"))
+	b.await(".tile", "Waiting in channels 10")
+	eval[bool](b, `((real) => {
+		window.asked = [];
+		window.fetch = (url, options) => (asked.push(url.search), real(url, options));
+		document.querySelector(".live").click();
+	})(fetch), true`)
+	b.await(".live", "Frozen")
+
+	other.set("/nodes", "fail")
+	b.click("tr button", "Tombstone")
+	b.await("dialog", "This destroys at least 13 messages")
+	a.set("/stats", `{"health":"OK","topics":[{"topic_name":"orders"}]}`)
+	b.await("dialog", "This may destroy messages that could not be counted")
+	b.await("dialog .warn", other.addr)
+	b.click("dialog button", "Cancel")
+	b.awaitGone("dialog", "")
+	equal(t, "polls by the frozen page", eval[bool](b, `asked.includes("?topic=orders")`), false)
+	equal(t, "its figures stay", b.shows(".tile", "Waiting in channels 10"), true)
+	b.click(".live", "Frozen")
+	b.await(".tile", "Waiting in channels 0")
+
+	b.click(action, "Delete")
+	release := b.holdReply("DELETE", "/api/topics/orders", func() { b.click("dialog [type=submit]", "") })
+	b.click("dialog button", "Close")
+	b.click("nav a", "Counter")
+	release()
+	b.await(".toasts", "Deleted topic orders")
+	equal(t, "address", eval[string](b, "location.pathname"), "/counter")
+}
+
 func TestUIFindsDeletesAndRetriesMessages(t *testing.T) {
 	c := shop(t)
 	c.nodes[0].kill(t, "clicks", "archive", 2)
@@ -114,7 +149,7 @@ func TestUIFindsDeletesAndRetriesMessages(t *testing.T) {
 
 func TestUIAsksForTheSecretAndEditsPolicies(t *testing.T) {
 	c := shop(t, withAuth(t))
-	c.nodes[0].Must("PUT /channel/policy?topic=orders&channel=billing", `{"max_attempts":4}`)
+	c.nodes[0].Must("PUT /channel/policy?topic=orders&channel=billing", `{"max_attempts":4,"ttl":"48h"}`)
 	b := openTab(t, startAdmin(t, viaLookupds(c.addr)).url("/topics/orders/billing?tab=policy"))
 
 	b.fill("input[name=secret]", readerSecret+kb.Enter)
@@ -126,10 +161,21 @@ func TestUIAsksForTheSecretAndEditsPolicies(t *testing.T) {
 	b.fill("input[name=max_attempts]", "2")
 	b.fill("input[name=ttl]", "soon"+kb.Enter)
 	b.await("dialog [role=alert]", "answered")
-	b.fill("input[name=ttl]", "48h")
-	b.confirm("This destroys up to 30 messages")
+	b.fill("input[name=ttl]", "48h0m0s")
+	b.confirm("This destroys up to 20 messages") // those of the node that had no ttl
 	b.awaitGone("h2", "Nodes differ")
 	contains(t, "policy", c.nodes[1].Must("GET /channel/policy?topic=orders&channel=billing", ""), `"max_attempts":2`, `"ttl":"48h`)
+
+	setAttempts := func(n string) {
+		b.click("button", "Edit policy")
+		b.fill("input[name=max_attempts]", n)
+		b.confirm("Policy of")
+	}
+	release := b.holdReply("GET", "/api/policy", func() { setAttempts("3") })
+	setAttempts("5")
+	b.await("tr", " 5 48h")
+	release()
+	equal(t, "the later policy outlasts a slow reply", b.shows("tr", " 5 48h"), true)
 
 	b.click(action, "Publish")
 	b.fill("textarea", "hello")

@@ -48,15 +48,16 @@ function empty(scope) {
 
 /**
  * @param {Scope} scope
- * @param {string} [leaveFor] the page to show afterwards
+ * @param {string} [leaveFor] the page to show afterwards, unless the user has gone elsewhere
  */
 export function remove(scope, leaveFor) {
   const text = `It is deleted from every node and lookupd${scope.channel ? "" : ", with all of its channels"}. A client that still uses it will create it again.`;
   /** @param {Topic[]} topics */
   const loss = (topics) => (scope.channel ? channelLoss(channelsOf(topics)) : topicLoss(topics));
+  const from = location.pathname;
   const run = async () => {
     done(`Deleted ${describe(scope)}`, await guarded("DELETE", pathOf(scope)));
-    if (leaveFor) navigate(leaveFor);
+    if (leaveFor && location.pathname === from) navigate(leaveFor);
   };
   confirm({ title: `Delete ${describe(scope)}?`, verb: "Delete", text, destroys: { scope, loss }, run });
 }

@@ -1,14 +1,12 @@
 // Questions that come before an action, with what it will destroy.
-/** @import {Children, Overview, Scope, Topic} from "../lib/types.js" */
+/** @import {Children, Scope, Topic} from "../lib/types.js" */
 /** @import {Loss} from "../lib/loss.js" */
-/** @import {Polled} from "../lib/poll.js" */
-import { request } from "../lib/api.js";
 import { isUp } from "../lib/cluster.js";
 import { count, plural, some, sum } from "../lib/format.js";
 import { html } from "../lib/html.js";
-import { usePoll } from "../lib/poll.js";
+import { useFreshOverview } from "../lib/poll.js";
 import { Dialog, openDialog } from "./dialog.js";
-import { Notice } from "./widgets.js";
+import { Notice, Warning } from "./widgets.js";
 
 /**
  * @typedef {object} Question
@@ -28,25 +26,34 @@ export function confirm({ destroys, title, verb, text, run, danger }) {
   });
 }
 
+/**
+ * @param {number} total
+ * @param {boolean} partial a lookupd failed, and it may know of more nodes
+ */
+function verdict(total, partial) {
+  if (total) return `This destroys ${partial ? "at least " : ""}${plural(total, "message")}`;
+  return partial ? "This may destroy messages that could not be counted" : "This destroys no messages";
+}
+
 /** @param {NonNullable<Question["destroys"]> & {dialog: object, text: Children}} props */
 function Destructive({ scope, loss, dialog, text }) {
-  /** @type {Polled<Overview>} */
-  const { data, error } = usePoll((signal) => request("GET", "/overview", { query: scope, signal }));
+  const { data, error } = useFreshOverview(scope);
   const parts = Object.entries(data ? loss(data.topics) : {}).filter(([, n]) => n > 0);
   const total = sum(parts, ([, n]) => n);
   const silent = data?.nodes.filter((node) => !isUp(node)).map((node) => node.name) ?? [];
   return html`
     <${Dialog} ...${dialog} danger waiting=${!data && !error}>
       <p>${text}</p>
-      <${Notice} level=${total || error ? "bad" : "info"}>
+      <${Notice} level=${total || error || data?.message ? "bad" : "info"}>
         ${error && `The messages cannot be counted: ${error}`}
         ${!error && !data && "Counting messages…"}
         ${!error && data && html`
-          <strong>${total ? `This destroys ${plural(total, "message")}` : "This destroys no messages"}</strong>
+          <strong>${verdict(total, Boolean(data.message))}</strong>
           ${total > 0 && `: ${parts.map(([state, n]) => `${count(n)} ${state}`).join(", ")}`}.
           ${silent.length > 0 && ` That leaves out ${some(silent)}, which cannot be asked.`}
         `}
       <//>
+      <${Warning} message=${data?.message} />
     <//>
   `;
 }

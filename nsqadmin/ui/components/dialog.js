@@ -59,6 +59,7 @@ const toast = (level, text) =>
 
 /**
  * A modal form. It closes when submit succeeds, and shows the error when it does not.
+ * What has been submitted cannot be called off: it goes on if the form is closed.
  * @param {{
  *   title: string, verb: string, danger?: boolean, waiting?: boolean, children: Children,
  *   submit: (fields: Record<string, string>) => unknown, close: () => void,
@@ -88,7 +89,7 @@ export function Dialog({ title, verb, danger, waiting, submit, close, children }
         ${children}
         ${error && html`<${Notice} level="bad"><span class="lines">${error}</span><//>`}
         <footer>
-          <button type="button" class="button" onClick=${() => element.current?.close()}>Cancel</button>
+          <button type="button" class="button" onClick=${() => element.current?.close()}>${busy ? "Close" : "Cancel"}</button>
           <button type="submit" class="button ${danger ? "destroy" : "primary"}" disabled=${busy || waiting}>${verb}</button>
         </footer>
       </form>

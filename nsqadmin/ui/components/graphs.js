@@ -49,8 +49,9 @@ function Graph({ scope, metric, label, size }) {
 
 /** @param {{series: string, interval: number}} props */
 function Rate({ series, interval }) {
+  const query = { metric: "rate", target: series };
   /** @type {Polled<{rate: string}>} */
-  const { data, error } = usePoll((signal) => request("GET", "/graphite", { query: { metric: "rate", target: series }, signal }), Math.max(10, interval) * 1000);
+  const { data, error } = usePoll((signal) => request("GET", "/graphite", { query, signal }), { interval: Math.max(10, interval) * 1000 });
   const known = data && data.rate !== "N/A";
   return html`<span class="graph-rate" title=${error ?? "Messages a second, from Graphite"}>${known ? `${data.rate}/s` : (data || error) && "N/A"}</span>`;
 }

@@ -3,9 +3,11 @@
 /** @import {Column} from "./table.js" */
 import { useEffect, useState } from "preact/hooks";
 import { explain } from "../lib/api.js";
-import { scopeOf } from "../lib/cluster.js";
-import { count, plural, sum } from "../lib/format.js";
+import { queuesOf, scopeOf } from "../lib/cluster.js";
+import { count, plural } from "../lib/format.js";
 import { html } from "../lib/html.js";
+import { policyLoss } from "../lib/loss.js";
+import { useFreshOverview } from "../lib/poll.js";
 import { Action, describe } from "./actions.js";
 import { confirm } from "./confirm.js";
 import { Dialog, done, openDialog } from "./dialog.js";
@@ -36,8 +38,15 @@ export const Policies = ({ queue, nodes }) => html`<${IfSupported} feature="Poli
 function PolicyTable({ queue }) {
   const scope = scopeOf(queue);
   const [{ nodes, message, error }, setState] = useState(/** @type {{nodes?: NodePolicy[], message?: string, error?: string}} */ ({}));
-  const load = () => guarded("GET", "/policy", { query: scope }).then(setState, (cause) => setState({ error: explain(cause) }));
-  useEffect(() => void load(), [queue.epoch]);
+  const [round, setRound] = useState(0);
+  const load = () => setRound((n) => n + 1);
+  useEffect(() => {
+    const control = new AbortController();
+    /** @type {Promise<Reply & {nodes: NodePolicy[]}>} */
+    const reply = guarded("GET", "/policy", { query: scope, signal: control.signal });
+    reply.catch((cause) => ({ error: explain(cause) })).then((state) => control.signal.aborted || setState(state));
+    return () => control.abort();
+  }, [queue.epoch, round]);
 
   if (error) return html`<${Notice} level="bad" action=${html`<button type="button" class="button small" onClick=${load}>Try again</button>`}>${error}<//>`;
   if (!nodes) return html`<${Loading} />`;
@@ -66,7 +75,7 @@ function PolicyTable({ queue }) {
     { label: "Source", cell: ({ policy }) => WORDS[policy.source ?? "none"] },
   ];
 
-  const edit = () => openDialog((close) => html`<${Editor} queue=${queue} policy=${common} nodes=${nodes.length} onSaved=${load} close=${close} />`);
+  const edit = () => openDialog((close) => html`<${Editor} queue=${queue} policy=${common} nodes=${nodes} onSaved=${load} close=${close} />`);
   const remove = () =>
     confirm({
       title: `Remove the stored policy of ${describe(scope)}?`,
@@ -89,7 +98,7 @@ function PolicyTable({ queue }) {
   `;
 }
 
-/** @param {{queue: Topic | Channel, policy: Policy, nodes: number, onSaved: () => void, close: () => void}} props */
+/** @param {{queue: Topic | Channel, policy: Policy, nodes: NodePolicy[], onSaved: () => void, close: () => void}} props policy is the first draft */
 function Editor({ queue, policy, nodes, onSaved, close }) {
   const scope = scopeOf(queue);
   const [draft, setDraft] = useState({
@@ -103,18 +112,19 @@ function Editor({ queue, policy, nodes, onSaved, close }) {
 
   const maxDepth = Number(draft.max_depth) || undefined;
   const ttl = draft.ttl.trim() || undefined;
+  const next = { max_attempts: Number(draft.max_attempts) || undefined, ttl, max_depth: maxDepth, overflow: maxDepth ? draft.overflow : undefined };
   const submit = async () => {
-    const body = JSON.stringify({ max_attempts: Number(draft.max_attempts) || undefined, ttl, max_depth: maxDepth, overflow: maxDepth && draft.overflow });
-    done("Saved the policy", await guarded("PUT", "/policy", { query: scope, body }));
+    done("Saved the policy", await guarded("PUT", "/policy", { query: scope, body: JSON.stringify(next) }));
     onSaved();
   };
 
-  /** @type {{depth: number}[]} */
-  const parts = queue.nodes ?? [];
-  const excess = maxDepth && draft.overflow === "drop_oldest" ? sum(parts, (part) => Math.max(0, part.depth - maxDepth)) : 0;
-  const expiring = ttl && ttl !== policy.ttl ? queue.depth : 0;
+  const { data } = useFreshOverview(scope);
+  const fresh = queuesOf(data?.topics ?? []).find((other) => scopeOf(other).channel === scope.channel);
+  const lacksPolicies = new Set(data?.nodes.filter((node) => !node.extended).map((node) => node.name));
+  const parts = (fresh ?? queue).nodes?.filter((part) => !lacksPolicies.has(part.node)) ?? [];
+  const { excess, expiring } = policyLoss(parts, nodes, next);
   return html`
-    <${Dialog} title="Policy of ${describe(scope)}" verb="Apply to ${plural(nodes, "node")}" danger=${excess + expiring > 0} submit=${submit} close=${close}>
+    <${Dialog} title="Policy of ${describe(scope)}" verb="Apply to ${plural(nodes.length, "node")}" danger=${excess + expiring > 0} submit=${submit} close=${close}>
       ${scope.channel &&
       html`<${Field} label=${LABELS.max_attempts} hint="A message that fails this often becomes dead. Keep it at 5 or less for go-nsq consumers.">
         <input type="number" min="0" placeholder="No limit" ...${bind("max_attempts")} />

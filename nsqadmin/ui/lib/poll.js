@@ -1,5 +1,5 @@
 /** @import {Overview, Scope} from "./types.js" */
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { explain, request } from "./api.js";
 import { record } from "./history.js";
 import { Store } from "./store.js";
@@ -22,15 +22,19 @@ export const reload = () => changes.set(changes.value + 1);
 
 /**
  * A hook that calls load again and again, one call at a time, while the tab is in view.
+ * While pages are frozen, it loads only at first and after a change.
  * The caller must be keyed by whatever load depends on.
  * @template T
  * @param {(signal: AbortSignal) => Promise<T>} load
  * @returns {Polled<T>}
  */
-export function usePoll(load, interval = INTERVAL_MS) {
+export function usePoll(load, { interval = INTERVAL_MS, freezes = true } = {}) {
   const [state, setState] = useState(/** @type {Polled<T>} */ ({}));
-  const repeat = live.use();
-  useEffect(() => {
+  const repeat = live.use() || !freezes;
+  const change = changes.use();
+  const shownChange = useRef(-1);
+  useLayoutEffect(() => {
+    if (!repeat && shownChange.current === change) return;
     const control = new AbortController();
     let timer = 0;
     /** @param {number} wait */
@@ -40,6 +44,7 @@ export function usePoll(load, interval = INTERVAL_MS) {
         (error) => ({ error: explain(error) }),
       );
       if (control.signal.aborted) return;
+      shownChange.current = change;
       setState((old) => ({ ...old, ...result }));
       if (repeat) timer = setTimeout(whenInView, wait);
     };
@@ -52,7 +57,7 @@ export function usePoll(load, interval = INTERVAL_MS) {
       control.abort();
       clearTimeout(timer);
     };
-  }, [repeat, changes.use()]);
+  }, [repeat, change]);
   return state;
 }
 
@@ -69,3 +74,10 @@ export function useOverview(scope) {
     return overview;
   });
 }
+
+/**
+ * A hook for the figures on which a decision rests: they stay fresh even over a frozen page.
+ * @param {Scope} scope
+ * @returns {Polled<Overview>}
+ */
+export const useFreshOverview = (scope) => usePoll((signal) => request("GET", "/overview", { query: scope, signal }), { freezes: false });

@@ -33,7 +33,7 @@ function inactive({ topics }) {
 }
 
 function Directory() {
-  const polled = usePoll((signal) => request("GET", "/topics", { query: { inactive: true }, signal }), INTERVAL_MS);
+  const polled = usePoll((signal) => request("GET", "/topics", { query: { inactive: true }, signal }), { interval: INTERVAL_MS });
   return html`
     <${Card} title="Lookupds"><ul class="list">${settings.lookupds.map((lookupd) => html`<li>${lookupd}</li>`)}</ul><//>
     <${Loaded} from=${polled}>${inactive}<//>
