@@ -280,3 +280,23 @@ func oldCluster(t testing.TB) (lookupd, a, b *mock) {
 	a, b = oldNode(t, "a", 1), oldNode(t, "b", 3)
 	return mockLookupd(t, describe(b.addr, "b", "1.2.1", "orders"), describe(a.addr, "a", "1.3.0", "orders")), a, b
 }
+
+// describeInZone is describe for the node "east", which is in zone eu-1 and has the topic orders.
+func describeInZone(addr string) string {
+	return strings.Replace(describe(addr, "east", "1.3.0", "orders"), "{", `{"topology_region":"eu","topology_zone":"eu-1",`, 1)
+}
+
+// nodeWithAConsumer is the node "east". The consumer of its channel
+// orders/billing uses every feature, and its connect_ts lies in the future.
+func nodeWithAConsumer(t testing.TB) *mock {
+	m := startMock(t, map[string]string{"/stats": `{"health":"OK","topics":[
+		{"topic_name":"orders","depth":5,"backend_depth":2,"message_count":100,"channels":[
+			{"channel_name":"billing","zone_local_msg_count":5,"region_local_msg_count":3,"global_msg_count":2,"client_count":1,"clients":[
+				{"client_id":"w1","hostname":"worker","version":"V2","remote_address":"10.0.0.2:5000","state":3,"user_agent":"go-nsq/1.1",
+				 "ready_count":2,"in_flight_count":1,"message_count":10,"finish_count":6,"requeue_count":3,"connect_ts":9000000000,
+				 "sample_rate":10,"deflate":true,"snappy":true,"authed":true,"auth_identity":"ann","auth_identity_url":"https://auth.test/ann",
+				 "topology_zone":"eu-2","topology_region":"eu","tls":true,"tls_cipher_suite":"suite","tls_version":"TLS1.3",
+				 "tls_negotiated_protocol":"nsq","tls_negotiated_protocol_is_mutual":true}]}]}]}`})
+	m.set("/info", describeInZone(m.addr))
+	return m
+}

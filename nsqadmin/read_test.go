@@ -34,6 +34,29 @@ func TestChannelIsMergedInTheDocumentedShape(t *testing.T) {
 	}
 }
 
+func TestTopicAndClientHaveTheDocumentedShape(t *testing.T) {
+	t.Parallel()
+	east := nodeWithAConsumer(t)
+	adm := startAdmin(t, viaLookupds(mockLookupd(t, describeInZone(east.addr)).addr))
+
+	contains(t, "channel", adm.Must("GET /api/topics/orders/billing", ""), `"clients":[{"node":"`+east.addr+`","remote_address":"10.0.0.2:5000",`+
+		`"version":"V2","client_id":"w1","hostname":"worker","user_agent":"go-nsq/1.1","connect_ts":9000000000,"connected":0,`+
+		`"in_flight_count":1,"ready_count":2,"finish_count":6,"requeue_count":3,"message_count":10,"sample_rate":10,"deflate":true,"snappy":true,`+
+		`"authed":true,"auth_identity":"ann","auth_identity_url":"https://auth.test/ann",`+
+		`"node_topology_region":"eu","node_topology_zone":"eu-1","topology_region":"eu","topology_zone":"eu-2",`+
+		`"tls":true,"tls_cipher_suite":"suite","tls_version":"TLS1.3","tls_negotiated_protocol":"nsq","tls_negotiated_protocol_is_mutual":true}]`)
+
+	const figures = `"topic_name":"orders","depth":5,"memory_depth":3,"backend_depth":2,"message_count":100,`
+	contains(t, "topic with deliveries", adm.Must("GET /api/topics/orders", ""),
+		`{"node":"*","hostname":"",`+figures+`"delivery_msg_count":10,"zone_local_msg_count":5,"region_local_msg_count":3,"global_msg_count":2,"nodes":[{`)
+
+	east.set("/stats", `{"topics":[{"topic_name":"orders","channels":[],"depth":5,"backend_depth":2,"message_count":100,"paused":true}]}`)
+	const latency = `"paused":true,"e2e_processing_latency":{"count":0,"percentiles":null,`
+	part := `{"node":"` + east.addr + `","hostname":"east",` + figures + `"delivery_msg_count":0,"nodes":null,"channels":[],` + latency + `"topic":"","channel":"","host":""}}`
+	equal(t, "topic without channels", adm.Must("GET /api/topics/orders", ""),
+		`{"node":"*","hostname":"",`+figures+`"delivery_msg_count":0,"nodes":[`+part+`],"channels":null,`+latency+`"topic":"orders","channel":"","host":"*"},"message":""}`)
+}
+
 func TestReadRoutes(t *testing.T) {
 	t.Parallel()
 	lookupd, a, b := oldCluster(t)
@@ -135,6 +158,32 @@ func TestOverviewAsksEachNodeOnce(t *testing.T) {
 		equal(t, "nodes with a backlog and no consumer", channel.Int("unattended_nodes"), 2)
 		equal(t, "nodes of ?node=", len(adm.figures("/api/overview?node="+b.addr).List("nodes")), 1)
 	}
+}
+
+func TestOverviewOfANodeLeavesOutThoseThatNeverAnswered(t *testing.T) {
+	t.Parallel()
+	const name = "a.test:4151"
+	a, broken := oldNode(t, "a", 1), startMock(t, map[string]string{"/info": "fail", "/stats": "fail"})
+	a.set("/info", describe(name, "a", "1.3.0"))
+	adm := startAdmin(t, viaNodes(a.addr, broken.addr))
+	for _, when := range []string{"before its name is known", "once it is known"} {
+		broken.took("")
+		overview := adm.figures("/api/overview?node=" + name)
+		equal(t, "nodes "+when, fmt.Sprint(states(overview)), "map["+name+":ok]")
+		equal(t, "the topic's node "+when, overview.List("topics")[0]["node"], any(name))
+	}
+	equal(t, "requests to the other node", broken.took(""), "")
+	equal(t, "the other's state", states(adm.figures("/api/overview?node=" + broken.addr))[broken.addr], "unreachable")
+}
+
+func TestOverviewOfATopicNoticesADrain(t *testing.T) {
+	t.Parallel()
+	lookupd, a, b := oldCluster(t)
+	adm := startAdmin(t, viaLookupds(lookupd.addr))
+	a.set("/stats", `{"health":"OK","draining":true,"topics":[{"topic_name":"orders"}]}`)
+	adm.Must("GET /api/overview?topic=orders", "")
+	lookupd.set("/nodes", `{"producers":[]}`)
+	equal(t, "nodes that are missed", fmt.Sprint(states(adm.figures("/api/overview"))), "map["+b.addr+":vanished]")
 }
 
 func TestOverviewNamesTroubledNodes(t *testing.T) {

@@ -154,3 +154,12 @@ func TestGraphite(t *testing.T) {
 	shown := adm.refuses(rate, "", "500 INTERNAL_ERROR").Body + adm.Do("GET /x/render", "").Body + adm.Must("GET /x/", "") + adm.Must("GET /x/config/graphite_url", "")
 	equal(t, "password shown", strings.Contains(shown+adm.log.String(), "hunter2"), false)
 }
+
+func TestRenderNeedsTheProxyFlag(t *testing.T) {
+	t.Parallel()
+	lookupd, _, _ := oldCluster(t)
+	graphite := startMock(t, map[string]string{"/render": "[]"})
+	adm := startAdmin(t, viaLookupds(lookupd.addr), func(o *nsqadmin.Options) { o.GraphiteURL = "http://" + graphite.addr })
+	adm.refuses("GET /render?target=a", "", "404 NOT_FOUND")
+	equal(t, "requests to Graphite", graphite.took(""), "")
+}

@@ -122,6 +122,32 @@ func TestNotifications(t *testing.T) {
 	equal(t, "password in the log", strings.Contains(adm.log.String(), "hunter2"), false)
 }
 
+func TestEachActionIsNotifiedWithItsTarget(t *testing.T) {
+	t.Parallel()
+	lookupd, a, _ := oldCluster(t)
+	endpoint := startMock(t, nil)
+	adm := startAdmin(t, viaLookupds(lookupd.addr), func(o *nsqadmin.Options) { o.NotificationHTTPEndpoint = "http://" + endpoint.addr })
+	const topic, channel = `_topic","topic":"orders"`, `_channel","topic":"orders","channel":"billing"`
+	for i, tc := range []struct{ request, body, want string }{
+		{"POST /api/topics/orders", `{"action":"pause"}`, "pause" + topic},
+		{"POST /api/topics/orders", `{"action":"unpause"}`, "unpause" + topic},
+		{"POST /api/topics/orders", `{"action":"empty"}`, "empty" + topic},
+		{"DELETE /api/topics/orders", "", "delete" + topic},
+		{"POST /api/topics/orders/billing", `{"action":"pause"}`, "pause" + channel},
+		{"POST /api/topics/orders/billing", `{"action":"unpause"}`, "unpause" + channel},
+		{"POST /api/topics/orders/billing", `{"action":"empty"}`, "empty" + channel},
+		{"DELETE /api/topics/orders/billing", "", "delete" + channel},
+		{"DELETE /api/nodes/" + a.addr, `{"topic":"orders"}`, `tombstone_topic_producer","topic":"orders","node":"` + a.addr + `"`},
+	} {
+		adm.Must(tc.request, tc.body)
+		var events []string
+		proctest.Eventually(t, "the event of "+tc.request, func() bool { _, events = endpoint.received(); return len(events) > i })
+		contains(t, tc.request, events[i], `{"action":"`+tc.want+`,"timestamp":`)
+	}
+	last, _ := endpoint.received()
+	equal(t, "request", last.Method+" "+last.Header.Get("Content-Type"), "POST application/json")
+}
+
 type listing struct {
 	Messages []struct {
 		Node, ID string
@@ -228,6 +254,17 @@ func TestSecretTravelsOnlyOverTheTLSThatANodeRequires(t *testing.T) {
 	last, _ := plain.received()
 	equal(t, "secret on the plain port", last.Header.Get("Authorization"), "")
 	equal(t, "topics", adm.Must("GET /api/topics", ""), `{"topics":["orders"],"message":""}`)
+}
+
+func TestSkipVerifyAcceptsANodeOfAnUnknownCA(t *testing.T) {
+	t.Parallel()
+	secure := httptest.NewTLSServer(oldNode(t, "a", 1))
+	defer secure.Close()
+	plain := startMock(t, map[string]string{"https_port": fmt.Sprint(secure.Listener.Addr().(*net.TCPAddr).Port)})
+	for skip, want := range map[bool]string{false: "certificate", true: `{"topics":["orders"],"message":""}`} {
+		adm := startAdmin(t, viaNodes(plain.addr), func(o *nsqadmin.Options) { o.HTTPClientTLSInsecureSkipVerify = skip })
+		contains(t, fmt.Sprint("reply with skip-verify ", skip), adm.Do("GET /api/topics", "").Body, want)
+	}
 }
 
 func TestGraphiteIsAlwaysVerified(t *testing.T) {
