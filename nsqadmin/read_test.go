@@ -82,7 +82,9 @@ func TestReadRoutes(t *testing.T) {
 	adm.refuses("POST /api/publish?topic=orders&node="+outsider.addr, "hello", "404 NODE_NOT_FOUND")
 	equal(t, "requests outside the cluster", outsider.took(""), "")
 
-	contains(t, "nodes without lookupds", startAdmin(t, viaNodes(a.addr)).Must("GET /api/nodes", ""),
+	direct := startAdmin(t, viaNodes(a.addr))
+	equal(t, "inactive topics without lookupds", direct.Must("GET /api/topics?inactive=true", ""), `{"topics":{},"message":""}`)
+	contains(t, "nodes without lookupds", direct.Must("GET /api/nodes", ""),
 		`"remote_addresses":null`, `"topics":[{"topic":"orders","tombstoned":false}],"out_of_date":false`)
 }
 

@@ -119,6 +119,7 @@ func TestConfig(t *testing.T) {
 	adm.refuses("GET /config/absent", "", "400 INVALID_OPTION")
 	adm.refuses("PUT /config/base_path", "/x", "400 INVALID_OPTION")
 	adm.refuses("PUT /config/log_level", "", "413 INVALID_VALUE")
+	adm.refuses("PUT /config/log_level", strings.Repeat(" ", 1<<20+1), "413 INVALID_VALUE")
 	adm.refuses("PUT /config/log_level", "loud", "400 INVALID_VALUE")
 	adm.refuses("PUT /config/nsqlookupd_http_addresses", `["no port"]`, "400 INVALID_VALUE")
 
@@ -139,6 +140,7 @@ func TestGraphite(t *testing.T) {
 		equal(t, reply, adm.Must(rate, ""), `{"rate":"`+want+`"}`)
 		equal(t, "request", graphite.took(""), "GET /g/render?format=json&from=-120sec&target=sum%28a.%2A%29&until=-60sec")
 	}
+	adm.refuses("GET /x/api/graphite?target=%zz", "", "400 INVALID_REQUEST")
 	adm.refuses("GET /x/api/graphite?target=a", "", "400 INVALID_ARG_METRIC")
 	adm.refuses("GET /x/api/graphite?metric=rate", "", "400 INVALID_ARG_TARGET")
 

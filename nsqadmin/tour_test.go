@@ -21,8 +21,16 @@ func TestUITour(t *testing.T) {
 	adm := startAdmin(t, viaLookupds(both.addr, eastOnly.addr), func(o *nsqadmin.Options) { o.GraphiteURL = "http://" + graphite.addr })
 	b := openTab(t, adm.url("/topics/orders"))
 
+	b.await("footer", "nsqadmin v1.")
+	b.await(`[aria-label=Channels] [data-label=p99]`, "3 µs")
+	b.await(`a.graph-spark[href*="width=1000"]`, "")
 	b.await("h2", "Last 2h")
-	eval[bool](b, `((menu) => (menu.value = "24h", menu.dispatchEvent(new Event("change"))))(document.querySelector("header select"))`)
+	chooseRange := func(value string) {
+		eval[bool](b, fmt.Sprintf(`((menu) => (menu.value = %q, menu.dispatchEvent(new Event("change"))))(document.querySelector("header select"))`, value))
+	}
+	chooseRange("off")
+	b.awaitGone("main img", "")
+	chooseRange("24h")
 	b.await("h2", "Last 24h")
 	b.do(chromedp.Navigate(adm.url("/topics/orders/billing")))
 	b.await("h2", "Last 24h")
