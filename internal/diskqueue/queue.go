@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"nsq/internal/vfs"
 )
@@ -18,6 +19,10 @@ const (
 	backlogPerSegment = 3
 
 	extendBytes = 256 << 10
+
+	// A backlog is a flood from this size and this rate of growth on.
+	floodBytes          = 256 << 20
+	floodBytesPerSecond = 256 << 20
 )
 
 // A Queue stores one topic's messages. It is safe for concurrent use.
@@ -34,13 +39,14 @@ type Queue struct {
 	syncMu  sync.Mutex // held during a sync
 	writeMu sync.Mutex // held during an append; active changes only under it
 
-	mu       sync.Mutex // guards the fields below, and the segments'
-	segments []*segment // in order of number
-	active   *segment   // the last of them, while it takes appends
-	spares   []*segment // no longer needed: soon reused or removed
-	open     []*segment // those with a file
-	end      uint64     // above every number appended
-	syncErr  error      // why a segment has syncFailed
+	mu        sync.Mutex // guards the fields below, and the segments'
+	segments  []*segment // in order of number
+	active    *segment   // the last of them, while it takes appends
+	spares    []*segment // no longer needed: soon reused or removed
+	open      []*segment // those with a file
+	end       uint64     // above every number appended
+	syncErr   error      // why a segment has syncFailed
+	beingRead bool       // from its files, since the active segment was started
 }
 
 // NewQueue returns an empty queue, which has no file until its first append. A
@@ -88,7 +94,7 @@ func (q *Queue) Append(b *Block) (filled bool, err error) {
 	q.end = seg.end
 	q.addDiskBytes(int64(len(b.buf.B)))
 	if !q.fits(seg, b) { // the next block is probably like this one
-		q.active = nil
+		q.endSegment()
 	}
 	return q.active == nil, nil
 }
@@ -120,7 +126,7 @@ func (q *Queue) segmentFor(b *Block) (*segment, vfs.File, error) {
 		return nil, nil, q.syncErr
 	}
 	if q.active == nil || q.active.syncFailed || !q.fits(q.active, b) {
-		q.active = nil
+		q.endSegment()
 		if err := q.startSegment(b.First()); err != nil {
 			return nil, nil, err
 		}
@@ -163,10 +169,27 @@ func (q *Queue) startSegment(first uint64) error {
 		q.spares = append(q.spares, seg)
 		return err
 	}
-	seg.named = q.store.nameChanged()
+	seg.named, seg.started, q.beingRead = q.store.nameChanged(), time.Now(), false
 	q.segments, q.active = append(q.segments, seg), seg
 	q.addDiskBytes(seg.size)
 	return nil
+}
+
+// endSegment leaves the queue with no active segment.
+func (q *Queue) endSegment() {
+	if seg := q.active; seg != nil {
+		seg.flooded = q.flooding(seg.size, time.Since(seg.started))
+	}
+	q.active = nil
+}
+
+// flooding reports whether a segment that took so long to fill is better left
+// out of the kernel's cache once it is synced. A backlog that nobody reads and
+// that grows this fast would push all else out of it, and new pages cost more
+// than those just given back: on a virtual machine, more than all of a publish.
+// The disk that took it so fast will also give it back fast.
+func (q *Queue) flooding(size int64, took time.Duration) bool {
+	return !q.beingRead && q.DiskBytes() > floodBytes && float64(size) > floodBytesPerSecond*took.Seconds()
 }
 
 func (q *Queue) suffix() string {

@@ -48,6 +48,7 @@ func (q *Queue) readFile(n, want uint64) (*Block, error) {
 	}
 	defer q.unpin(seg)
 	from, to, next := seg.extent(n, want)
+	q.beingRead = true
 
 	q.mu.Unlock()
 	var damaged ranges.Set

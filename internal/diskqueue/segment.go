@@ -30,6 +30,9 @@ type segment struct {
 	used      bool     // since the last Tidy
 	idleSince time.Time
 
+	started time.Time
+	flooded bool // it is full, and is not to stay cached; see Queue.flooding
+
 	synced     uint64 // its messages below this number survive power loss
 	inherited  bool   // an earlier process wrote it
 	syncFailed bool   // what is on the device is unknown
@@ -63,6 +66,9 @@ func (q *Queue) pin(seg *segment) (vfs.File, error) {
 		f, err := q.store.cfg.FS.Open(seg.path)
 		if err != nil {
 			return nil, err
+		}
+		if seg.size > minSegmentBytes {
+			vfs.Advise(f, vfs.Sequential)
 		}
 		q.opened(seg, f)
 	}

@@ -34,7 +34,7 @@ func (q *Queue) syncSegment(seg *segment) error {
 	if err != nil {
 		return err
 	}
-	end, size, inherited := seg.end, seg.size, seg.inherited
+	end, size, inherited, flooded := seg.end, seg.size, seg.inherited, seg.flooded
 	q.mu.Unlock()
 	var syncErr error
 	if inherited {
@@ -46,6 +46,9 @@ func (q *Queue) syncSegment(seg *segment) error {
 	}
 	if err == nil {
 		err = q.store.syncName(seg.named)
+	}
+	if err == nil && flooded {
+		vfs.Advise(f, vfs.Uncached)
 	}
 	q.mu.Lock()
 	q.unpin(seg)

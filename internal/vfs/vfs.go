@@ -141,6 +141,27 @@ func Allocate(f File, size int64) error {
 	return nil
 }
 
+// An Advice says how a file will be used. It changes nothing but speed.
+type Advice int
+
+// The kinds of advice.
+const (
+	Sequential Advice = iota // it will be read from front to back
+	Uncached                 // what is synced of it will not be read soon
+)
+
+// An Adviser is a File that takes advice.
+type Adviser interface {
+	Advise(Advice)
+}
+
+// Advise passes advice on, where the system takes it.
+func Advise(f File, advice Advice) {
+	if adviser, ok := f.(Adviser); ok {
+		adviser.Advise(advice)
+	}
+}
+
 // Noise returns bytes that a compressing file system cannot shrink.
 func Noise(size int) []byte {
 	data := make([]byte, size)
