@@ -134,7 +134,8 @@ func TestSampleRateThinsDeliveries(t *testing.T) {
 func TestAHandshakeHasFiveSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, trust := tlsServer(t)
-		late := connect(t, s, "").negotiate(`"tls_v1":true,"heartbeat_interval":1000`, `"tls_v1":true`)
+		late := connect(t, s, identify(`"feature_negotiation":true,"tls_v1":true,"heartbeat_interval":1000`)) // in one read with the magic
+		late.next()
 		time.Sleep(5*time.Second - time.Millisecond)
 		late = peer{tls.Client(late.Conn, trust), t}.expect("OK", 0)
 		time.Sleep(time.Second / 2)
@@ -142,7 +143,7 @@ func TestAHandshakeHasFiveSeconds(t *testing.T) {
 
 		mute, began := connect(t, s, "").negotiate(`"tls_v1":true`, `"tls_v1":true`), time.Now()
 		rest, _ := io.ReadAll(mute)
-		if time.Since(began) != 5*time.Second {
+		if time.Since(began) != 5*time.Second || !strings.Contains(string(rest), "E_IDENTIFY_FAILED IDENTIFY failed ") {
 			t.Errorf("closed after %v, with %q", time.Since(began), rest)
 		}
 	})

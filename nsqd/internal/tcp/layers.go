@@ -1,7 +1,6 @@
 package tcp
 
 import (
-	"context"
 	"crypto/tls"
 	"io"
 	"net"
@@ -79,10 +78,11 @@ func (tlsEncoder) trim() {}
 func (c *conn) startTLS() (*tls.ConnectionState, error) {
 	w := c.wire()
 	secure := tls.Server(w, c.server.cfg.TLS)
-	ctx, cancel := context.WithTimeout(c.server.ctx, handshakeTimeout)
-	defer cancel()
+	c.socket.SetDeadline(time.Now().Add(handshakeTimeout))
+	defer c.socket.SetDeadline(time.Time{})
+	c.progressed = false // or beforeRead would move the deadline
 	w.direct = true
-	if err := secure.HandshakeContext(ctx); err != nil {
+	if err := secure.Handshake(); err != nil {
 		return nil, err
 	}
 	w.direct = false
