@@ -13,9 +13,8 @@ import (
 // A Sink is a consumer's connection. Its methods are called under the channel's
 // lock, so they must neither block nor call the broker.
 type Sink interface {
-	// Wake asks for a call of Take. If it is not urgent, more messages may be
-	// worth a short wait.
-	Wake(urgent bool)
+	// Wake asks for a call of Take. It is called again if the urgency rises.
+	Wake(Urgency)
 	// Close ends the connection, because the channel is gone.
 	Close()
 	// RemoteAddr says who has a message.
@@ -53,9 +52,9 @@ type Consumer struct {
 	sink     Sink // nil once closed
 	limit    uint64
 	inFlight uint64
-	grant    uint64 // waiting messages that are set aside for it
-	urgent   bool   // the sink was told that the grant is urgent
-	listed   bool   // it is in Channel.ready
+	grant    uint64  // waiting messages that are set aside for it
+	told     Urgency // what the sink knows of the grant
+	listed   bool    // it is in Channel.ready
 	blocked  bool
 
 	messageCount, finishCount, requeueCount, timeoutCount int64

@@ -1,7 +1,19 @@
 package broker
 
-// urgentGrant is how many messages are worth a write of their own.
-const urgentGrant = 64
+// An Urgency says how much a consumer's grant would gain from waiting for more.
+type Urgency int
+
+// The urgencies.
+const (
+	Few    Urgency = iota // a write would cost more than the messages do
+	Plenty                // they are worth a write
+	Full                  // they fill a write, or the consumer's RDY
+)
+
+const (
+	plentyGrant = 64
+	fullGrant   = 1024
+)
 
 // room returns how many more messages may be set aside for c.
 func (c *Consumer) room() uint64 {
@@ -25,9 +37,6 @@ func (ch *Channel) revoke(c *Consumer) { ch.spend(c, c.grant) }
 func (ch *Channel) spend(c *Consumer, n uint64) {
 	ch.granted -= n
 	c.grant -= n
-	if c.grant == 0 {
-		c.urgent = false
-	}
 }
 
 // dispatch shares the waiting messages among the consumers that have room, in
@@ -58,8 +67,18 @@ func (ch *Channel) grant(c *Consumer, n uint64) {
 	idle := c.grant == 0
 	c.grant += n
 	ch.granted += n
-	if urgent := c.room() == 0 || c.grant >= urgentGrant; idle || urgent && !c.urgent {
-		c.urgent = urgent
-		c.sink.Wake(urgent)
+	if urgency := c.urgency(); idle || urgency > c.told {
+		c.told = urgency
+		c.sink.Wake(urgency)
 	}
+}
+
+func (c *Consumer) urgency() Urgency {
+	switch {
+	case c.room() == 0 || c.grant >= fullGrant:
+		return Full
+	case c.grant >= plentyGrant:
+		return Plenty
+	}
+	return Few
 }

@@ -139,7 +139,7 @@ type sink client
 
 func (s *sink) Close()             {}
 func (s *sink) RemoteAddr() string { return "test" }
-func (s *sink) Wake(bool) {
+func (s *sink) Wake(Urgency) {
 	select {
 	case s.woken <- struct{}{}:
 	default:

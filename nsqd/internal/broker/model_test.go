@@ -94,7 +94,7 @@ type modelConsumer struct {
 	closed  bool
 }
 
-func (c *modelConsumer) Wake(bool)          { c.woken = true }
+func (c *modelConsumer) Wake(Urgency)       { c.woken = true }
 func (c *modelConsumer) Close()             { c.closed = true }
 func (c *modelConsumer) RemoteAddr() string { return "model" }
 

@@ -15,6 +15,7 @@ import (
 type piece struct {
 	frames   protocol.Message
 	attempts uint16
+	ahead    int // about how many bytes follow, so that their buffer is not moved
 }
 
 // A claim is the progress of one Take.
@@ -36,7 +37,9 @@ func (c *Consumer) Take(out *bufpool.Buffer, limit int) (_ *bufpool.Buffer, more
 	for {
 		ch.claim(c, &cl)
 		for _, p := range cl.pieces[:cl.count] {
-			out = out.Grow(len(p.frames))
+			if out == nil || cap(out.B)-len(out.B) < len(p.frames) {
+				out = out.Grow(len(p.frames) + p.ahead)
+			}
 			out.B = append(out.B, p.frames...)
 			if p.attempts != p.frames.Attempts() {
 				for m := protocol.Message(out.B[len(out.B)-len(p.frames):]); len(m) > 0; m = m.Next() {
@@ -105,8 +108,10 @@ func (ch *Channel) claim(c *Consumer, cl *claim) {
 		ch.inFlight.add(d, deadline(now, c.msgTimeout), r.First, r.Frames.ID(), n)
 		c.messageCount += int64(n)
 		ch.counts.countDelivered(c.locality, int64(n))
-		cl.pieces[cl.count] = piece{r.Frames, d.attempts}
-		cl.count, cl.room = cl.count+1, cl.room-len(r.Frames)
+		cl.room -= len(r.Frames)
+		ahead := min(c.grant*(uint64(len(r.Frames))/n+1), uint64(max(cl.room+len(r.Frames), 0)))
+		cl.pieces[cl.count] = piece{r.Frames, d.attempts, int(ahead)}
+		cl.count++
 	}
 }
 
@@ -119,6 +124,8 @@ type turn struct {
 	at   uint64 // where the sweep through the requeued ones has got to
 	end  uint64 // and where it ends: later ones wait for the next
 }
+
+const maxLead = 64
 
 // head returns the waiting messages that are next, and whether they are requeued.
 func (ch *Channel) head() (s ranges.Span[state.Mark], again bool) {
@@ -141,7 +148,7 @@ func (ch *Channel) advance(lo, hi uint64, again bool) {
 	} else {
 		ch.turn.lead += int64(ch.fresh.Delete(lo, hi))
 	}
-	ch.turn.lead = min(max(ch.turn.lead, -urgentGrant), urgentGrant)
+	ch.turn.lead = min(max(ch.turn.lead, -maxLead), maxLead)
 }
 
 // fetch returns a block with the first of those waiting messages, or nil after

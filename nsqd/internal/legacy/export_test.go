@@ -15,9 +15,9 @@ import (
 
 type idleSink struct{}
 
-func (idleSink) Wake(bool)          {}
-func (idleSink) Close()             {}
-func (idleSink) RemoteAddr() string { return "test" }
+func (idleSink) Wake(broker.Urgency) {}
+func (idleSink) Close()              {}
+func (idleSink) RemoteAddr() string  { return "test" }
 
 // publish adds a message to the backlog of a topic that has no channel.
 func publish(t *testing.T, b *broker.Broker, name, body string, delay time.Duration) broker.Message {

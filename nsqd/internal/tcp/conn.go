@@ -67,7 +67,7 @@ func newConn(s *Server, nc net.Conn) *conn {
 // RemoteAddr is part of broker.Sink, as are Wake and Close.
 func (c *conn) RemoteAddr() string { return c.address }
 
-func (c *conn) Wake(urgent bool) { c.out.wake(urgent) }
+func (c *conn) Wake(urgency broker.Urgency) { c.out.wake(urgency) }
 
 func (c *conn) Close() { c.socket.Close() }
 

@@ -4,12 +4,15 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"nsq/nsqd/internal/broker"
 )
 
 // A write costs far more than a small message does. So a delivery that can wait
 // leaves at once only while such writes are rare, and otherwise gathers more.
 const (
 	// A connection makes one per gatherTime, and after a pause gatherBurst more.
+	// Those that carry plenty are counted apart, so that a few do not delay them.
 	gatherTime  = time.Millisecond
 	gatherBurst = 4
 
@@ -47,15 +50,19 @@ func (p *pacer) book(now, limit time.Duration) time.Duration {
 }
 
 // schedule makes a grant due, now or when the timer fires. The caller holds o.mu.
-func (o *output) schedule(urgent bool) {
-	if urgent || o.maxGather == 0 {
+func (o *output) schedule(urgency broker.Urgency) {
+	if urgency == broker.Full || o.maxGather == 0 {
 		o.due = true
 	}
-	if o.due || o.timerSet {
+	if o.due {
 		return
 	}
 	now := time.Since(o.server.started)
-	wait := max(o.pacer.book(now, gatherTime), o.server.pacer.book(now, o.maxGather))
+	o.due = urgency == broker.Plenty && o.plenty.book(now, time.Nanosecond) == 0
+	if o.due || o.timerSet {
+		return
+	}
+	wait := max(o.few.book(now, gatherTime), o.server.pacer.book(now, o.maxGather))
 	if wait == 0 {
 		o.due = true
 		return

@@ -12,6 +12,11 @@ import (
 const (
 	socketBufferSize = 64 << 10
 	layerBufferSize  = protocol.MaxLineSize
+
+	// A large body is read straight to its place. The next may be large too, so
+	// little more than its size is read into the buffer.
+	largeSize        = socketBufferSize / 2
+	betweenLargeSize = 1 << 10
 )
 
 var errLineTooLong = errors.New("command line is too long")
@@ -24,24 +29,32 @@ type input struct {
 
 	layer io.Reader // TLS or a decompressor; if nil, it reads the socket
 	conn  *conn
+	large bool // a large body has been asked for since the buffer was filled
 }
 
 // more waits for more bytes, and keeps those that are unread.
 func (in *input) more() (err error) {
+	size := socketBufferSize
+	if in.large {
+		size, in.large = betweenLargeSize, false
+	}
 	if len(in.unread) == 0 {
 		in.release()
 		if in.layer != nil {
 			in.buf, err = readNew(in.layer, layerBufferSize)
 		} else if err = in.conn.beforeRead(); err == nil {
-			in.buf, err = in.conn.socket.readNew(socketBufferSize)
+			in.buf, err = in.conn.socket.readNew(size)
 		}
 		if err == nil {
 			in.unread = in.buf.B
 		}
 		return err
 	}
-	all := in.buf.B[:cap(in.buf.B)]
-	kept := copy(all, in.unread)
+	in.buf.B = append(in.buf.B[:0], in.unread...)
+	if cap(in.buf.B) == betweenLargeSize {
+		in.buf = in.buf.Move(socketBufferSize)
+	}
+	kept, all := len(in.buf.B), in.buf.B[:cap(in.buf.B)]
 	n, err := in.readDirect(all[kept:])
 	in.unread = all[:kept+n]
 	return err
@@ -109,8 +122,9 @@ func (in *input) Discard(n int) (int, error) {
 }
 
 func (in *input) Read(p []byte) (int, error) {
+	in.large = in.large || len(p) >= largeSize
 	if len(in.unread) == 0 {
-		if len(p) >= socketBufferSize/2 {
+		if in.large {
 			return in.readDirect(p)
 		}
 		if err := in.more(); err != nil {

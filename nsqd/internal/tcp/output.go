@@ -49,15 +49,16 @@ type output struct {
 	due      bool // and they are to be taken now
 	corked   bool // the reading goroutine will flush soon
 
-	maxGather time.Duration // 0 for none
-	pacer     pacer
-	timer     *time.Timer
-	timerSet  bool
+	maxGather   time.Duration // 0 for none
+	few, plenty pacer         // of the writes of each urgency
+	timer       *time.Timer
+	timerSet    bool
 }
 
 func (o *output) init(server *Server, socket *socket) {
 	o.server, o.socket, o.idle.L = server, socket, &o.mu
-	o.pacer.spacing, o.pacer.burst = gatherTime, gatherBurst*gatherTime
+	o.few.spacing, o.few.burst = gatherTime, gatherBurst*gatherTime
+	o.plenty.spacing, o.plenty.burst = gatherTime, gatherBurst*gatherTime
 	o.resume = func() { o.send(true) }
 }
 
@@ -105,11 +106,11 @@ func size(b *bufpool.Buffer) int {
 }
 
 // wake is broker.Sink's Wake.
-func (o *output) wake(urgent bool) {
+func (o *output) wake(urgency broker.Urgency) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.granted = true
-	o.schedule(urgent)
+	o.schedule(urgency)
 	if !o.corked && o.begin() {
 		go o.resume()
 	}
