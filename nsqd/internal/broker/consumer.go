@@ -188,6 +188,14 @@ func (c *Consumer) Finish(ids []protocol.ID) (n int, err error) {
 	return n, err
 }
 
+// Slack returns how many FINs can be left unread without holding the consumer
+// up: an eighth of its RDY, or more if it has room to spare.
+func (c *Consumer) Slack() int {
+	c.channel.mu.Lock()
+	defer c.channel.mu.Unlock()
+	return int(min(c.inFlight, max(c.limit/8, c.room()/2)))
+}
+
 // Requeue puts a message back, to be delivered again after the delay.
 func (c *Consumer) Requeue(id protocol.ID, delay time.Duration) error {
 	ch := c.channel

@@ -45,6 +45,8 @@ type conn struct {
 	failure    error // of work that beforeRead did
 	publishes  pendingPublishes
 	fins       *pendingFINs
+	trickling  bool // the last read was the second drop of a trickle; see noteFINs
+	lastDrop   time.Duration
 
 	mu         sync.Mutex // is held to change the fields below, and by others to read them
 	phase      phase
@@ -166,11 +168,16 @@ func (c *conn) beforeRead() error {
 		return err
 	}
 	c.flush()
-	if interval := c.settings.heartbeat; c.progressed && interval > 0 {
-		c.socket.SetReadDeadline(time.Now().Add(2 * interval))
+	if c.progressed && c.settings.heartbeat > 0 {
+		c.awaitHeartbeats()
 	}
 	c.progressed = false
 	return nil
+}
+
+// awaitHeartbeats gives the client two heartbeats to end its next command.
+func (c *conn) awaitHeartbeats() {
+	c.socket.SetReadDeadline(time.Now().Add(2 * c.settings.heartbeat))
 }
 
 func (c *conn) flush() {

@@ -103,10 +103,12 @@ type pendingFINs struct {
 
 var finLists = sync.Pool{New: func() any { return new(pendingFINs) }}
 
+const finSize = len("FIN \n") + protocol.IDSize
+
 // readFINs is the fast path for the most frequent command. It takes the plainly
 // written FINs at the front of the input, and reports whether there were any.
 func (c *conn) readFINs() bool {
-	const prefix, size = "FIN ", len("FIN \n") + protocol.IDSize
+	const prefix, size = "FIN ", finSize
 	if c.consumer == nil || c.publishes.batch != nil {
 		return false
 	}
@@ -149,6 +151,7 @@ func (c *conn) finishPending() {
 		}
 		ids = ids[n:]
 	}
+	c.noteFINs(f.n)
 	c.fins, f.n = nil, 0
 	finLists.Put(f)
 }

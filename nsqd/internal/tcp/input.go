@@ -42,8 +42,8 @@ func (in *input) more() (err error) {
 		in.release()
 		if in.layer != nil {
 			in.buf, err = readNew(in.layer, layerBufferSize)
-		} else if err = in.conn.beforeRead(); err == nil {
-			in.buf, err = in.conn.socket.readNew(size)
+		} else {
+			in.buf, err = in.conn.readNew(size)
 		}
 		if err == nil {
 			in.unread = in.buf.B

@@ -22,6 +22,10 @@ func (s *socket) readNew(size int) (*bufpool.Buffer, error) {
 	return readNew(s.Conn, min(size, layerBufferSize))
 }
 
+// wakeAt makes a read that has to wait go on waiting until so many bytes are
+// there. It reports whether the socket can do that.
+func (s *socket) wakeAt(bytes int) bool { return s.raw != nil && s.raw.wakeAt(bytes) }
+
 // tryWrite writes as much as the socket takes at once, which may be nothing. It
 // leaves errors for the blocking write of the rest to find.
 func (s *socket) tryWrite(p []byte) int {

@@ -10,6 +10,7 @@ import (
 
 type rawSocket struct {
 	readNew  func(size int) (*bufpool.Buffer, error)
+	wakeAt   func(bytes int) bool
 	tryWrite func(p []byte) int
 }
 

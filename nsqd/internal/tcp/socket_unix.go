@@ -16,6 +16,8 @@ import (
 type rawSocket struct {
 	conn        syscall.RawConn
 	read, write func(fd uintptr) bool
+	control     func(fd uintptr)
+	lowWater    int // 0 if it could not be set
 	readSize    int
 	received    *bufpool.Buffer
 	readErr     error
@@ -33,7 +35,7 @@ func newRawSocket(nc net.Conn) *rawSocket {
 		return nil
 	}
 	s := &rawSocket{conn: conn}
-	s.read, s.write = s.readReady, s.writeReady
+	s.read, s.write, s.control = s.readReady, s.writeReady, s.setLowWater
 	return s
 }
 
@@ -66,6 +68,17 @@ func (s *rawSocket) readReady(fd uintptr) (done bool) {
 		s.readErr = os.NewSyscallError("read", err)
 	}
 	return true
+}
+
+func (s *rawSocket) wakeAt(bytes int) bool {
+	s.lowWater = bytes
+	return s.conn.Control(s.control) == nil && s.lowWater > 0
+}
+
+func (s *rawSocket) setLowWater(fd uintptr) {
+	if syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, s.lowWater) != nil {
+		s.lowWater = 0
+	}
 }
 
 func (s *rawSocket) tryWrite(p []byte) int {
