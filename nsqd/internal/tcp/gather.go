@@ -16,6 +16,10 @@ const (
 	gatherTime  = time.Millisecond
 	gatherBurst = 4
 
+	// Once more connections gather than there are processors, that time grows in
+	// step with them, up to so many times.
+	maxStretch = 8
+
 	// The node makes nodeWrites a second for each processor, and after a pause a
 	// tenth of that more. Only a stream that is spread thinly over hundreds of
 	// consumers gets there.
@@ -49,6 +53,11 @@ func (p *pacer) book(now, limit time.Duration) time.Duration {
 	}
 }
 
+// gatherTime returns how long a connection gathers, given how many others do.
+func (s *Server) gatherTime() time.Duration {
+	return gatherTime * time.Duration(min(max(s.gathering.Load()/s.processors, 1), maxStretch))
+}
+
 // schedule makes a grant due, now or when the timer fires. The caller holds o.mu.
 func (o *output) schedule(urgency broker.Urgency) {
 	if urgency == broker.Full || o.maxGather == 0 {
@@ -62,12 +71,14 @@ func (o *output) schedule(urgency broker.Urgency) {
 	if o.due || o.timerSet {
 		return
 	}
-	wait := max(o.few.book(now, gatherTime), o.server.pacer.book(now, o.maxGather))
+	o.few.spacing = min(o.server.gatherTime(), o.maxGather)
+	wait := max(o.few.book(now, o.few.spacing), o.server.pacer.book(now, o.maxGather))
 	if wait == 0 {
 		o.due = true
 		return
 	}
 	o.timerSet = true
+	o.server.gathering.Add(1)
 	if o.timer == nil {
 		o.timer = time.AfterFunc(wait, o.gathered)
 	} else {
@@ -76,6 +87,7 @@ func (o *output) schedule(urgency broker.Urgency) {
 }
 
 func (o *output) gathered() {
+	o.server.gathering.Add(-1)
 	o.mu.Lock()
 	o.timerSet, o.due = false, o.granted
 	start := o.begin()

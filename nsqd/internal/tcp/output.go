@@ -252,8 +252,8 @@ func (o *output) exclusively(do func()) {
 func (o *output) close() {
 	o.mu.Lock()
 	o.consumer = nil
-	if o.timer != nil {
-		o.timer.Stop()
+	if o.timer != nil && o.timer.Stop() {
+		o.server.gathering.Add(-1)
 	}
 	o.mu.Unlock()
 	o.exclusively(func() {

@@ -12,6 +12,7 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,7 +47,9 @@ type Server struct {
 	cancel context.CancelFunc
 
 	started      time.Time
-	pacer        *pacer       // of the writes that can wait
+	pacer        *pacer // of the writes that can wait
+	processors   int64
+	gathering    atomic.Int64 // connections whose deliveries are waiting for more
 	stalledBytes atomic.Int64 // waiting for peers that are not reading
 	deflaters    atomic.Int64 // compressors that connections are keeping
 
@@ -58,7 +61,7 @@ type Server struct {
 // New returns a server for b.
 func New(b *broker.Broker, cfg Config) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Server{broker: b, cfg: cfg, ctx: ctx, cancel: cancel, started: time.Now(), pacer: nodePacer(), conns: map[*conn]struct{}{}}
+	return &Server{broker: b, cfg: cfg, ctx: ctx, cancel: cancel, started: time.Now(), processors: int64(runtime.GOMAXPROCS(0)), pacer: nodePacer(), conns: map[*conn]struct{}{}}
 }
 
 // ServeConn serves a client until it leaves, and closes the connection. That is
