@@ -21,8 +21,8 @@ const (
 	extendBytes = 256 << 10
 
 	// A backlog is a flood from this size and this rate of growth on.
-	floodBytes          = 256 << 20
-	floodBytesPerSecond = 256 << 20
+	floodBytes             = 256 << 20
+	floodMessagesPerSecond = 1_000_000
 )
 
 // A Queue stores one topic's messages. It is safe for concurrent use.
@@ -178,18 +178,19 @@ func (q *Queue) startSegment(first uint64) error {
 // endSegment leaves the queue with no active segment.
 func (q *Queue) endSegment() {
 	if seg := q.active; seg != nil {
-		seg.flooded = q.flooding(seg.size, time.Since(seg.started))
+		seg.flooded = q.flooding(seg)
 	}
 	q.active = nil
 }
 
-// flooding reports whether a segment that took so long to fill is better left
-// out of the kernel's cache once it is synced. A backlog that nobody reads and
-// that grows this fast would push all else out of it, and new pages cost more
-// than those just given back: on a virtual machine, more than all of a publish.
-// The disk that took it so fast will also give it back fast.
-func (q *Queue) flooding(size int64, took time.Duration) bool {
-	return !q.beingRead && q.DiskBytes() > floodBytes && float64(size) > floodBytesPerSecond*took.Seconds()
+// flooding reports whether a segment that has just filled is better left out of
+// the kernel's cache once it is synced. A deep backlog that nobody reads would
+// push all else out of it, and new pages cost more than those just given back:
+// on a virtual machine, as much as all the rest of a publish. The price is a
+// drain from the disk, so that must be known to be faster than consumers are.
+func (q *Queue) flooding(seg *segment) bool {
+	return !q.beingRead && q.DiskBytes() > floodBytes &&
+		float64(seg.count) > floodMessagesPerSecond*time.Since(seg.started).Seconds()
 }
 
 func (q *Queue) suffix() string {

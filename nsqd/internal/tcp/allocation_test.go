@@ -55,16 +55,7 @@ func TestSteadyTrafficHasNoAllocations(t *testing.T) {
 }
 
 func dialLoopback(t *testing.T, s *Server) net.Conn {
-	ln, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer ln.Close()
-	client := nsqtest.Dial(t, ln.Addr().String())
-	server, err := ln.Accept()
-	if err != nil {
-		t.Fatal(err)
-	}
+	client, server := loopback(t)
 	go s.ServeConn(server)
-	return client.Conn
+	return client
 }

@@ -1,7 +1,6 @@
 package tcp
 
 import (
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -35,8 +34,8 @@ type pacer struct {
 	next           atomic.Int64 // when the next would be, without a burst
 }
 
-func nodePacer() *pacer {
-	return &pacer{spacing: time.Second / time.Duration(nodeWrites*runtime.GOMAXPROCS(0)), burst: time.Second / 10}
+func nodePacer(processors int64) *pacer {
+	return &pacer{spacing: time.Second / time.Duration(nodeWrites*processors), burst: time.Second / 10}
 }
 
 // book returns how long one more event has to wait, which is at most limit.
@@ -53,8 +52,13 @@ func (p *pacer) book(now, limit time.Duration) time.Duration {
 	}
 }
 
-// gatherTime returns how long a connection gathers, given how many others do.
-func (s *Server) gatherTime() time.Duration {
+// allow books an event only if it need not wait.
+func (p *pacer) allow(now time.Duration) bool {
+	return time.Duration(p.next.Load())-now <= p.burst && p.book(now, 0) == 0
+}
+
+// stretchedGather returns how long a connection gathers, given how many others do.
+func (s *Server) stretchedGather() time.Duration {
 	return gatherTime * time.Duration(min(max(s.gathering.Load()/s.processors, 1), maxStretch))
 }
 
@@ -67,11 +71,11 @@ func (o *output) schedule(urgency broker.Urgency) {
 		return
 	}
 	now := time.Since(o.server.started)
-	o.due = urgency == broker.Plenty && o.plenty.book(now, time.Nanosecond) == 0
+	o.due = urgency == broker.Plenty && o.plenty.allow(now)
 	if o.due || o.timerSet {
 		return
 	}
-	o.few.spacing = min(o.server.gatherTime(), o.maxGather)
+	o.few.spacing = min(o.server.stretchedGather(), o.maxGather)
 	wait := max(o.few.book(now, o.few.spacing), o.server.pacer.book(now, o.maxGather))
 	if wait == 0 {
 		o.due = true

@@ -61,7 +61,11 @@ type Server struct {
 // New returns a server for b.
 func New(b *broker.Broker, cfg Config) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Server{broker: b, cfg: cfg, ctx: ctx, cancel: cancel, started: time.Now(), processors: int64(runtime.GOMAXPROCS(0)), pacer: nodePacer(), conns: map[*conn]struct{}{}}
+	processors := int64(runtime.GOMAXPROCS(0))
+	return &Server{
+		broker: b, cfg: cfg, ctx: ctx, cancel: cancel, conns: map[*conn]struct{}{},
+		started: time.Now(), processors: processors, pacer: nodePacer(processors),
+	}
 }
 
 // ServeConn serves a client until it leaves, and closes the connection. That is

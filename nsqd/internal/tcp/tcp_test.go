@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -66,6 +67,20 @@ func connect(t *testing.T, s *Server, commands string) peer {
 	return peer{client, t}.send(protocol.MagicV2 + commands)
 }
 
+// loopback returns the ends of a real connection, over which the magic is sent.
+func loopback(t *testing.T) (client, server net.Conn) {
+	ln, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer ln.Close()
+	client = nsqtest.Dial(t, ln.Addr().String()).Conn
+	if server, err = ln.Accept(); err != nil {
+		t.Fatal(err)
+	}
+	return client, server
+}
+
 func (p peer) send(commands string) peer {
 	if _, err := io.WriteString(p, commands); err != nil {
 		p.t.Helper()
@@ -115,21 +130,23 @@ func TestHeartbeatsAndSilence(t *testing.T) {
 	})
 }
 
-func TestAStreamIsGatheredAndALoneMessageIsNot(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := memoryServer(t)
-		consumer, producer := connect(t, s, "SUB t c\nRDY 100\n").expect("OK", 0), connect(t, s, "")
-		for range 2 {
-			for range gatherBurst + 1 {
-				producer.send(pub("at once")).expect("OK", 0)
-				consumer.expect("at once", 0)
-				synctest.Wait()
-			}
-			producer.send(pub("a")).expect("OK", 0).send(pub("b")).expect("OK", 0)
-			consumer.expect("a", gatherTime).expect("b", 0)
-			time.Sleep(time.Second)
+func TestLargeBodiesAmongSmallOnesAndLongLines(t *testing.T) {
+	s := memoryServer(t)
+	client, server := loopback(t)
+	go s.ServeConn(server)
+	var commands strings.Builder
+	var bodies []string
+	for i := range 200 {
+		size := []int{1, betweenLargeSize - 12, largeSize - 1, largeSize, 3 * socketBufferSize}[rand.IntN(5)] + rand.IntN(16)
+		bodies = append(bodies, strings.Repeat(string(rune('a'+i%26)), size))
+		commands.WriteString(pub(bodies[i]) + "NOP" + strings.Repeat(" ", i%3*betweenLargeSize) + "\n")
+	}
+	p := peer{client, t}.send(commands.String() + "MPUB t\n" + nsqtest.Sized(nsqtest.MPUB(bodies[:20]...)) + "SUB t c\nRDY 220\n")
+	for i, want := range slices.Concat(slices.Repeat([]string{"OK"}, 202), bodies, bodies[:20]) {
+		if got := p.next(); got != want {
+			t.Fatalf("frame %d has %d bytes of %.20q, want %d of %.20q", i, len(got), got, len(want), want)
 		}
-	})
+	}
 }
 
 func TestAStalledConsumerIsPassedOverHeardAndThenClosed(t *testing.T) {
