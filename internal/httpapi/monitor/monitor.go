@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/pprof"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -38,6 +39,13 @@ func PprofRoutes(index string) []httpapi.Route {
 // MetricsRoute returns GET /metrics for Prometheus: the given collectors, the Go
 // runtime's, the process's and nsq_build_info.
 func MetricsRoute(log *slog.Logger, own ...prometheus.Collector) httpapi.Route {
+	// Registering reads the process's figures, which a start need not wait for.
+	handler := sync.OnceValue(func() http.Handler { return metricsHandler(log, own) })
+	serve := func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) }
+	return httpapi.Route{Method: http.MethodGet, Path: "/metrics", Handler: httpapi.Adapt(http.HandlerFunc(serve)), Quiet: true}
+}
+
+func metricsHandler(log *slog.Logger, own []prometheus.Collector) http.Handler {
 	build := prometheus.NewGauge(prometheus.GaugeOpts{
 		Name:        "nsq_build_info",
 		Help:        "Always 1; the label is the version of this program.",
@@ -47,9 +55,8 @@ func MetricsRoute(log *slog.Logger, own ...prometheus.Collector) httpapi.Route {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(build, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	registry.MustRegister(own...)
-	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		ErrorLog:      logging.Warnings(log, "HTTP: metrics are incomplete"),
 		ErrorHandling: promhttp.ContinueOnError,
 	})
-	return httpapi.Route{Method: http.MethodGet, Path: "/metrics", Handler: httpapi.Adapt(handler), Quiet: true}
 }
