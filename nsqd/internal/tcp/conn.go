@@ -88,7 +88,7 @@ func (c *conn) serve() error {
 	c.startHeartbeats()
 	for {
 		c.progressed = true
-		if c.readFINs() {
+		if c.readFINs() || c.readPUBs() {
 			continue
 		}
 		line, err := c.in.line()

@@ -1,7 +1,9 @@
 package tcp
 
 import (
+	"bytes"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"sync/atomic"
 	"time"
@@ -22,6 +24,7 @@ const (
 // A target is a topic that the connection has named in a publish.
 type target struct {
 	name      string
+	line      []byte        // of a PUB to it
 	topic     *broker.Topic // nil until it is needed
 	published atomic.Int64
 }
@@ -42,7 +45,7 @@ func (c *conn) target(name []byte) *target {
 	if t := c.targets[string(name)]; t != nil {
 		return t
 	}
-	t := &target{name: string(name)}
+	t := &target{name: string(name), line: fmt.Appendf(nil, "PUB %s\n", name)}
 	if !protocol.ValidName(t.name) {
 		return nil
 	}
@@ -107,6 +110,28 @@ func (c *conn) pub(command string, params [][]byte) error {
 		batch.Release()
 	}
 	return err
+}
+
+// readPUBs is the fast path for a pipeline. While the input starts with whole,
+// valid PUBs like those that are pending, it adds them. It reports whether there
+// were any.
+func (c *conn) readPUBs() (found bool) {
+	p := &c.publishes
+	if p.batch == nil || p.batch.Len() < 2 || p.command != "PUB" { // pub makes room at the second
+		return false
+	}
+	for line := p.target.line; p.bytes <= maxPendingBytes; found = true {
+		rest, same := bytes.CutPrefix(c.in.unread, line)
+		if !same || len(rest) < 4 {
+			break
+		}
+		size, rest := int64(binary.BigEndian.Uint32(rest)), rest[4:]
+		if size == 0 || size > min(int64(len(rest)), c.server.cfg.MaxMsgSize) || p.batch.Add(rest[:size], 0) != nil {
+			break // pub will say what is wrong
+		}
+		p.bytes, c.in.unread = p.bytes+protocol.MessageHeaderSize+int(size), rest[size:]
+	}
+	return found
 }
 
 func (c *conn) pubParams(command string, params [][]byte) (t *target, delay time.Duration, err error) {

@@ -149,6 +149,26 @@ func TestLargeBodiesAmongSmallOnesAndLongLines(t *testing.T) {
 	}
 }
 
+func TestALongPipelineEndsLikeAShortOne(t *testing.T) {
+	s := memoryServer(t)
+	s.cfg.MaxMsgSize = 5
+	for last, want := range map[string]string{
+		pub("12345"):              "OK",
+		pub(""):                   "E_BAD_MESSAGE PUB invalid message body size 0",
+		pub("123456"):             "E_BAD_MESSAGE PUB message too big 6 > 5",
+		"PUB t\n\xff\xff\xff\xff": "E_BAD_MESSAGE PUB invalid message body size -1",
+		"PUB t!\n":                `E_BAD_TOPIC PUB topic name "t!" is not valid`,
+	} {
+		p := connect(t, s, strings.Repeat(pub("m"), 5)+last)
+		for i, want := range append(slices.Repeat([]string{"OK"}, 5), want) {
+			if got := p.next(); got != want {
+				t.Errorf("before %q, reply %d is %q, want %q", last, i, got, want)
+			}
+		}
+		p.Close()
+	}
+}
+
 func TestAStalledConsumerIsPassedOverHeardAndThenClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := memoryServer(t)
