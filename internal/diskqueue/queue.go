@@ -187,7 +187,7 @@ func (q *Queue) endSegment() {
 // the kernel's cache once it is synced. A deep backlog that nobody reads would
 // push all else out of it, and new pages cost more than those just given back:
 // on a virtual machine, as much as all the rest of a publish. The price is a
-// drain from the disk, so that must be known to be faster than consumers are.
+// drain from the disk; one that took messages this fast outruns their consumers.
 func (q *Queue) flooding(seg *segment) bool {
 	return !q.beingRead && q.DiskBytes() > floodBytes &&
 		float64(seg.count) > floodMessagesPerSecond*time.Since(seg.started).Seconds()

@@ -57,10 +57,14 @@ func (batch *Batch) Grow(bytes, messages int) error {
 	return nil
 }
 
+// Fits reports whether there is room for a body of that size, so that adding it
+// can neither wait nor fail.
+func (batch *Batch) Fits(size int) bool { return batch.block.Fits(size) }
+
 // Next adds a message and returns the room for its body, which is to be filled
 // before the next call.
 func (batch *Batch) Next(size int, delay time.Duration) ([]byte, error) {
-	if !batch.block.Fits(size) {
+	if !batch.Fits(size) {
 		if err := batch.Grow(size, 1); err != nil {
 			return nil, err
 		}

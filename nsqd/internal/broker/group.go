@@ -49,16 +49,22 @@ func (t *Topic) publishInGroup(batch *Batch) error {
 	case yield:
 		runtime.Gosched()
 	}
+	return t.lead(batch)
+}
 
+// lead publishes the group of which batch is the first, and tells the others.
+func (t *Topic) lead(batch *Batch) (err error) {
+	err = errAlone // should it panic, which HTTP survives
+	defer func() {
+		for _, member := range batch.members[1:] {
+			member.outcome <- err
+		}
+		clear(batch.members)
+	}()
 	t.mu.Lock()
-	batch.members = g.close()
-	err := t.publishMerged(batch.members)
-	t.mu.Unlock()
-	for _, member := range batch.members[1:] {
-		member.outcome <- err
-	}
-	clear(batch.members)
-	return err
+	defer t.mu.Unlock()
+	batch.members = t.group.close()
+	return t.publishMerged(batch.members)
 }
 
 // close ends the group and returns its members.

@@ -45,8 +45,7 @@ type conn struct {
 	failure    error // of work that beforeRead did
 	publishes  pendingPublishes
 	fins       *pendingFINs
-	trickling  bool // the last read was the second drop of a trickle; see noteFINs
-	lastDrop   time.Duration
+	trickle    trickle
 
 	mu         sync.Mutex // is held to change the fields below, and by others to read them
 	phase      phase

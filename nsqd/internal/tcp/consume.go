@@ -151,7 +151,7 @@ func (c *conn) finishPending() {
 		}
 		ids = ids[n:]
 	}
-	c.noteFINs(f.n)
+	c.trickle.fins += f.n
 	c.fins, f.n = nil, 0
 	finLists.Put(f)
 }

@@ -10,13 +10,14 @@ import (
 // A write costs far more than a small message does. So a delivery that can wait
 // leaves at once only while such writes are rare, and otherwise gathers more.
 const (
-	// A connection makes one per gatherTime, and after a pause gatherBurst more.
-	// Those that carry plenty are counted apart, so that a few do not delay them.
+	// A connection makes one per gatherTime, and after a pause those of
+	// gatherBurst such times more. Those that carry plenty are counted apart, so
+	// that a few do not delay them.
 	gatherTime  = time.Millisecond
 	gatherBurst = 4
 
 	// Once more connections gather than there are processors, that time grows in
-	// step with them, up to so many times.
+	// step with them, up to so many times, for those that gain by waiting.
 	maxStretch = 8
 
 	// The node makes nodeWrites a second for each processor, and after a pause a
@@ -75,7 +76,10 @@ func (o *output) schedule(urgency broker.Urgency) {
 	if o.due || o.timerSet {
 		return
 	}
-	o.few.spacing = min(o.server.stretchedGather(), o.maxGather)
+	o.few.spacing = gatherTime
+	if o.streaming.Load() {
+		o.few.spacing = min(o.server.stretchedGather(), o.maxGather)
+	}
 	wait := max(o.few.book(now, o.few.spacing), o.server.pacer.book(now, o.maxGather))
 	if wait == 0 {
 		o.due = true

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -99,5 +100,28 @@ func TestManyStreamsGatherForLongerAndThenNoMore(t *testing.T) {
 		if n := s.gathering.Load(); n != 0 {
 			t.Errorf("%d connections still count as gathering", n)
 		}
+	})
+}
+
+func TestManyExchangesOfOneMessageAreNotStretched(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := memoryServer(t)
+		s.processors = 1
+		var exchanges sync.WaitGroup
+		for i := range maxStretch {
+			exchanges.Go(func() {
+				consumer, producer := connect(t, s, fmt.Sprintf("SUB t%d c\nRDY 100\n", i)), connect(t, s, "")
+				consumer.next()
+				start := time.Now()
+				for range 50 {
+					producer.send(fmt.Sprintf("PUB t%d\n%s", i, nsqtest.Sized("m"))).next()
+					consumer.next()
+				}
+				if took := time.Since(start); took > 50*gatherTime {
+					t.Errorf("50 exchanges took %v", took)
+				}
+			})
+		}
+		exchanges.Wait()
 	})
 }

@@ -213,7 +213,6 @@ func (c *conn) negotiate(req *identifyRequest) identifyReply {
 func (c *conn) upgrade(granted identifyReply) (err error) {
 	set := c.settings
 	if granted.TLS {
-		c.socket.SetReadDeadline(time.Time{}) // the handshake has its own
 		c.out.exclusively(func() { set.tls, err = c.startTLS() })
 		if err != nil {
 			return failed("IDENTIFY", err)

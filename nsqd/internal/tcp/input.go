@@ -14,7 +14,7 @@ const (
 	layerBufferSize  = protocol.MaxLineSize
 
 	// A large body is read straight to its place. The next may be large too, so
-	// little more than its size is read into the buffer.
+	// the buffer takes little more than the words and the size before it.
 	largeSize        = socketBufferSize / 2
 	betweenLargeSize = 1 << 10
 )
@@ -122,9 +122,11 @@ func (in *input) Discard(n int) (int, error) {
 }
 
 func (in *input) Read(p []byte) (int, error) {
-	in.large = in.large || len(p) >= largeSize
+	if len(p) >= largeSize && in.conn != nil && in.conn.in == in { // beneath a layer, p is no body
+		in.large = true
+	}
 	if len(in.unread) == 0 {
-		if in.large {
+		if in.large || len(p) >= largeSize {
 			return in.readDirect(p)
 		}
 		if err := in.more(); err != nil {

@@ -2,6 +2,7 @@ package tcp
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"nsq/internal/bufpool"
@@ -52,6 +53,7 @@ type output struct {
 	maxGather   time.Duration // 0 for none
 	few, plenty pacer         // of the writes of each urgency
 	timer       *time.Timer
+	streaming   atomic.Bool // its last delivery had more than one message
 	timerSet    bool
 }
 
@@ -174,7 +176,7 @@ func (o *output) send(mayBlock bool) {
 
 		more = false
 		if deliver {
-			frames, more = consumer.Take(frames, deliverySize-deliverySize/16)
+			frames, more = o.take(consumer, frames)
 		}
 		if o.encoder != nil {
 			frames = o.encode(frames, trim)
@@ -188,6 +190,16 @@ func (o *output) send(mayBlock bool) {
 			}
 		}
 	}
+}
+
+// take appends the consumer's messages to frames, and reports whether more wait.
+func (o *output) take(consumer *broker.Consumer, frames *bufpool.Buffer) (_ *bufpool.Buffer, more bool) {
+	start := size(frames)
+	frames, more = consumer.Take(frames, deliverySize-deliverySize/16)
+	if size(frames) > start {
+		o.streaming.Store(len(protocol.Message(frames.B[start:]).Next()) > 0)
+	}
+	return frames, more
 }
 
 // drain waits for the socket to take what is unsent.

@@ -91,7 +91,7 @@ func (c *conn) pub(command string, params [][]byte) error {
 	batch := p.batch
 	if batch == nil {
 		batch, p.bytes = c.server.broker.NewBatch(), 0
-	} else if batch.Len() == 1 { // probably the rest of the input is more of the same
+	} else if !batch.Fits(int(size)) { // probably the rest of the input is more of the same
 		buffered := len(c.in.unread)
 		err = batch.Grow(buffered, 1+buffered/(int(size)+len("PUB t\nsize")))
 	}
@@ -117,7 +117,7 @@ func (c *conn) pub(command string, params [][]byte) error {
 // were any.
 func (c *conn) readPUBs() (found bool) {
 	p := &c.publishes
-	if p.batch == nil || p.batch.Len() < 2 || p.command != "PUB" { // pub makes room at the second
+	if p.batch == nil || p.command != "PUB" {
 		return false
 	}
 	for line := p.target.line; p.bytes <= maxPendingBytes; found = true {
@@ -126,9 +126,10 @@ func (c *conn) readPUBs() (found bool) {
 			break
 		}
 		size, rest := int64(binary.BigEndian.Uint32(rest)), rest[4:]
-		if size == 0 || size > min(int64(len(rest)), c.server.cfg.MaxMsgSize) || p.batch.Add(rest[:size], 0) != nil {
-			break // pub will say what is wrong
+		if size == 0 || size > min(int64(len(rest)), c.server.cfg.MaxMsgSize) || !p.batch.Fits(int(size)) {
+			break // pub makes room, or says what is wrong
 		}
+		p.batch.Add(rest[:size], 0)
 		p.bytes, c.in.unread = p.bytes+protocol.MessageHeaderSize+int(size), rest[size:]
 	}
 	return found

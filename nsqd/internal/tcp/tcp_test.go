@@ -149,6 +149,19 @@ func TestLargeBodiesAmongSmallOnesAndLongLines(t *testing.T) {
 	}
 }
 
+func TestALargeReadBeneathALayerLeavesLaterOnesBuffered(t *testing.T) {
+	client, server := net.Pipe()
+	defer client.Close()
+	c := newConn(memoryServer(t), server)
+	beneath := c.in
+	c.startSnappy()
+	go client.Write(make([]byte, largeSize+100))
+	io.ReadFull(beneath, make([]byte, largeSize))
+	if beneath.Read(make([]byte, 1)); beneath.Buffered() != 99 {
+		t.Errorf("%d bytes are buffered", beneath.Buffered())
+	}
+}
+
 func TestALongPipelineEndsLikeAShortOne(t *testing.T) {
 	s := memoryServer(t)
 	s.cfg.MaxMsgSize = 5

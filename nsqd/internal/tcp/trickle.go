@@ -14,12 +14,23 @@ const (
 	trickleGap  = 200 * time.Microsecond // between the drops of a trickle
 )
 
-// noteFINs is told how many FINs a read brought.
-func (c *conn) noteFINs(n int) {
-	if n < trickleFINs {
-		now := time.Since(c.server.started)
-		c.trickling, c.lastDrop = now-c.lastDrop < trickleGap, now
+// A trickle watches a connection's reads.
+type trickle struct {
+	fins     int // since the last read
+	lastDrop time.Duration
+}
+
+// flowing is called before each read, and reports whether the last one brought
+// a drop soon after another.
+func (t *trickle) flowing(started time.Time) bool {
+	fins := t.fins
+	t.fins = 0
+	if fins == 0 || fins >= trickleFINs {
+		return false
 	}
+	before := t.lastDrop
+	t.lastDrop = time.Since(started)
+	return t.lastDrop-before < trickleGap
 }
 
 // readNew waits for more input, and returns it in a buffer of that size.
@@ -27,8 +38,8 @@ func (c *conn) readNew(size int) (*bufpool.Buffer, error) {
 	if err := c.beforeRead(); err != nil {
 		return nil, err
 	}
-	if c.trickling {
-		c.trickling = false
+	// A client that also publishes may be waiting for an answer.
+	if c.trickle.flowing(c.connected) && c.targets == nil {
 		if buf, err := c.readGathered(size); buf != nil || err != nil {
 			return buf, err
 		}
