@@ -21,12 +21,12 @@ type Batch struct {
 	receiver
 	block *diskqueue.Block
 
-	// These stay with the batch in its pool, so that a group allocates nothing.
-	members []*Batch   // of the group that it leads
-	outcome chan error // from the leader of the group that it is in
+	members []*Batch       // of the group that it leads; kept in the pool, to allocate nothing
+	led     sync.WaitGroup // until its group's leader has set outcome
+	outcome error
 }
 
-var batches = sync.Pool{New: func() any { return &Batch{outcome: make(chan error, 1)} }}
+var batches = sync.Pool{New: func() any { return new(Batch) }}
 
 // NewBatch returns an empty batch, which the caller releases whether or not it
 // publishes it.
@@ -40,7 +40,7 @@ func (b *Broker) NewBatch() *Batch {
 func (batch *Batch) Release() {
 	batch.release()
 	batch.block.Release()
-	batch.receiver, batch.block = receiver{}, nil
+	batch.receiver, batch.block, batch.outcome = receiver{}, nil, nil
 	batches.Put(batch)
 }
 

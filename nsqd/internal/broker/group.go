@@ -31,25 +31,31 @@ var errAlone = errors.New("not published with its group")
 
 // publishInGroup is Publish for a small batch.
 func (t *Topic) publishInGroup(batch *Batch) error {
-	g := &t.group
-	g.mu.Lock()
-	ahead, yield := len(g.members), g.solo == 0
-	if ahead == 0 {
-		g.members = batch.members[:0]
-	}
-	if ahead < maxMembers {
-		g.members = append(g.members, batch)
-	}
-	g.mu.Unlock()
-	switch {
+	switch ahead, yield := t.group.join(batch); {
 	case ahead == maxMembers:
 		return errAlone
 	case ahead > 0:
-		return <-batch.outcome
+		batch.led.Wait()
+		return batch.outcome
 	case yield:
 		runtime.Gosched()
 	}
 	return t.lead(batch)
+}
+
+// join adds batch unless the group is full. It returns how many are ahead of it,
+// and whether a leader is to yield.
+func (g *group) join(batch *Batch) (ahead int, yield bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch ahead = len(g.members); {
+	case ahead == 0:
+		g.members = append(batch.members[:0], batch)
+	case ahead < maxMembers:
+		batch.led.Add(1)
+		g.members = append(g.members, batch)
+	}
+	return ahead, g.solo == 0
 }
 
 // lead publishes the group of which batch is the first, and tells the others.
@@ -57,7 +63,8 @@ func (t *Topic) lead(batch *Batch) (err error) {
 	err = errAlone // should it panic, which HTTP survives
 	defer func() {
 		for _, member := range batch.members[1:] {
-			member.outcome <- err
+			member.outcome = err
+			member.led.Done()
 		}
 		clear(batch.members)
 	}()

@@ -10,9 +10,8 @@ import (
 // A write costs far more than a small message does. So a delivery that can wait
 // leaves at once only while such writes are rare, and otherwise gathers more.
 const (
-	// A connection makes one per gatherTime, and after a pause those of
-	// gatherBurst such times more. Those that carry plenty are counted apart, so
-	// that a few do not delay them.
+	// A connection makes one per gatherTime, and after a pause up to gatherBurst
+	// more. Writes of plenty are counted apart, so that those of few do not delay them.
 	gatherTime  = time.Millisecond
 	gatherBurst = 4
 
