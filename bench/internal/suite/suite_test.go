@@ -92,7 +92,11 @@ func TestRowsRunOnOurNSQD(t *testing.T) {
 	measured := 0
 	for r := range c.Run(t.Context()) {
 		measured++
-		if r.Failure != "" || len(r.Candidate) == 0 || r.Candidate[0].Value <= 0 {
+		samples := 1
+		if r.Name == "daemons/start-10MB" {
+			samples = quickRestarts
+		}
+		if r.Failure != "" || len(r.Candidate) != samples || r.Candidate[0].Value <= 0 {
 			t.Errorf("%s gave %+v %s", r.Name, r.Candidate, r.Failure)
 		}
 	}

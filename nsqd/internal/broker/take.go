@@ -15,7 +15,6 @@ import (
 type piece struct {
 	frames   protocol.Message
 	attempts uint16
-	ahead    int // about how many bytes follow, so that their buffer is not moved
 }
 
 // A claim is the progress of one Take.
@@ -27,6 +26,13 @@ type claim struct {
 	next   ranges.Range // the messages that it wants next; empty at the end
 }
 
+// ahead guesses how many bytes will follow the pieces, from the first of them.
+func (cl *claim) ahead() int {
+	frames := cl.pieces[0].frames
+	most := max(cl.room+len(frames), 0) // the last piece may pass the limit
+	return int(min(cl.next.Len()*uint64(frames.Size()), uint64(most)))
+}
+
 // Take puts the consumer's granted messages in flight and appends their frames
 // to out, which may be nil, until that has about limit bytes more. It reports
 // whether more are granted. The channel is not locked while it reads or copies.
@@ -35,11 +41,13 @@ func (c *Consumer) Take(out *bufpool.Buffer, limit int) (_ *bufpool.Buffer, more
 	cl := claim{room: limit}
 	defer func() { cl.block.Release() }()
 	for {
+		first := cl.room == limit
 		ch.claim(c, &cl)
+		if first && cl.count > 0 { // so that the buffer is not moved as it fills
+			out = out.Grow(limit - cl.room + cl.ahead())
+		}
 		for _, p := range cl.pieces[:cl.count] {
-			if out == nil || cap(out.B)-len(out.B) < len(p.frames) {
-				out = out.Grow(len(p.frames) + p.ahead)
-			}
+			out = out.Grow(len(p.frames))
 			out.B = append(out.B, p.frames...)
 			if p.attempts != p.frames.Attempts() {
 				for m := protocol.Message(out.B[len(out.B)-len(p.frames):]); len(m) > 0; m = m.Next() {
@@ -108,10 +116,8 @@ func (ch *Channel) claim(c *Consumer, cl *claim) {
 		ch.inFlight.add(d, deadline(now, c.msgTimeout), r.First, r.Frames.ID(), n)
 		c.messageCount += int64(n)
 		ch.counts.countDelivered(c.locality, int64(n))
-		cl.room -= len(r.Frames)
-		ahead := min(c.grant*(uint64(len(r.Frames))/n+1), uint64(max(cl.room+len(r.Frames), 0)))
-		cl.pieces[cl.count] = piece{r.Frames, d.attempts, int(ahead)}
-		cl.count++
+		cl.pieces[cl.count] = piece{r.Frames, d.attempts}
+		cl.count, cl.room = cl.count+1, cl.room-len(r.Frames)
 	}
 }
 

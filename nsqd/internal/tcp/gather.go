@@ -57,9 +57,13 @@ func (p *pacer) allow(now time.Duration) bool {
 	return time.Duration(p.next.Load())-now <= p.burst && p.book(now, 0) == 0
 }
 
-// stretchedGather returns how long a connection gathers, given how many others do.
-func (s *Server) stretchedGather() time.Duration {
-	return gatherTime * time.Duration(min(max(s.gathering.Load()/s.processors, 1), maxStretch))
+// spacing returns how long the connection gathers, given how many others do.
+func (o *output) spacing() time.Duration {
+	if !o.streaming.Load() {
+		return gatherTime
+	}
+	stretch := min(max(o.server.gathering.Load()/o.server.processors, 1), maxStretch)
+	return min(gatherTime*time.Duration(stretch), o.maxGather)
 }
 
 // schedule makes a grant due, now or when the timer fires. The caller holds o.mu.
@@ -75,10 +79,7 @@ func (o *output) schedule(urgency broker.Urgency) {
 	if o.due || o.timerSet {
 		return
 	}
-	o.few.spacing = gatherTime
-	if o.streaming.Load() {
-		o.few.spacing = min(o.server.stretchedGather(), o.maxGather)
-	}
+	o.few.spacing = o.spacing()
 	wait := max(o.few.book(now, o.few.spacing), o.server.pacer.book(now, o.maxGather))
 	if wait == 0 {
 		o.due = true

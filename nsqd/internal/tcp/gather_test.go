@@ -41,13 +41,11 @@ func mpub(count int) string {
 }
 
 // useUpBurst publishes batches for as long as they are delivered at once.
-func useUpBurst(producer peer, count int, consumers ...peer) {
+func useUpBurst(producer peer, count int, consumer peer) {
 	for range gatherBurst + 1 {
 		producer.send(mpub(count)).expect("OK", 0)
-		for _, consumer := range consumers {
-			for range count {
-				consumer.expect("m", 0)
-			}
+		for range count {
+			consumer.expect("m", 0)
 		}
 		synctest.Wait()
 	}

@@ -51,7 +51,7 @@ func (in *input) more() (err error) {
 		return err
 	}
 	in.buf.B = append(in.buf.B[:0], in.unread...)
-	if cap(in.buf.B) == betweenLargeSize {
+	if cap(in.buf.B) < protocol.MaxLineSize { // it must hold a whole line
 		in.buf = in.buf.Move(socketBufferSize)
 	}
 	kept, all := len(in.buf.B), in.buf.B[:cap(in.buf.B)]

@@ -59,7 +59,7 @@ type output struct {
 
 func (o *output) init(server *Server, socket *socket) {
 	o.server, o.socket, o.idle.L = server, socket, &o.mu
-	o.few.spacing, o.few.burst = gatherTime, gatherBurst*gatherTime
+	o.few.burst = gatherBurst * gatherTime // schedule sets its spacing
 	o.plenty.spacing, o.plenty.burst = gatherTime, gatherBurst*gatherTime
 	o.resume = func() { o.send(true) }
 }

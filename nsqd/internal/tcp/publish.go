@@ -1,9 +1,7 @@
 package tcp
 
 import (
-	"bytes"
 	"encoding/binary"
-	"fmt"
 	"io"
 	"sync/atomic"
 	"time"
@@ -24,7 +22,6 @@ const (
 // A target is a topic that the connection has named in a publish.
 type target struct {
 	name      string
-	line      []byte        // of a PUB to it
 	topic     *broker.Topic // nil until it is needed
 	published atomic.Int64
 }
@@ -45,7 +42,7 @@ func (c *conn) target(name []byte) *target {
 	if t := c.targets[string(name)]; t != nil {
 		return t
 	}
-	t := &target{name: string(name), line: fmt.Appendf(nil, "PUB %s\n", name)}
+	t := &target{name: string(name)}
 	if !protocol.ValidName(t.name) {
 		return nil
 	}
@@ -120,12 +117,14 @@ func (c *conn) readPUBs() (found bool) {
 	if p.batch == nil || p.command != "PUB" {
 		return false
 	}
-	for line := p.target.line; p.bytes <= maxPendingBytes; found = true {
-		rest, same := bytes.CutPrefix(c.in.unread, line)
-		if !same || len(rest) < 4 {
+	const prefix = "PUB "
+	name := p.target.name
+	for end := len(prefix) + len(name); p.bytes <= maxPendingBytes; found = true {
+		rest := c.in.unread
+		if len(rest) < end+len("\nsize") || string(rest[:len(prefix)]) != prefix || string(rest[len(prefix):end]) != name || rest[end] != '\n' {
 			break
 		}
-		size, rest := int64(binary.BigEndian.Uint32(rest)), rest[4:]
+		size, rest := int64(binary.BigEndian.Uint32(rest[end+1:])), rest[end+len("\nsize"):]
 		if size == 0 || size > min(int64(len(rest)), c.server.cfg.MaxMsgSize) || !p.batch.Fits(int(size)) {
 			break // pub makes room, or says what is wrong
 		}
